@@ -1,0 +1,224 @@
+#include "sightkit/distance/panels.h"
+
+#include "sightkit/distance/ops.h"
+#include "sightkit/distance/tile.h"
+
+namespace sightkit {
+namespace {
+
+using ops::CodeProduct;
+
+// Rows longer than this are summed in slices, so that a useful number of them fits in the cache.
+constexpr Index kSliceBytes = 2048;
+
+template <class Function>
+void with_byte_op(Term term, Function function) {
+  if (term == Term::product || term == Term::squared_difference) return function(CodeProduct{});
+  if (term == Term::differing_bits) return function(ops::DifferingBits{});
+  function(ops::ByteDifference{});
+}
+
+template <class Real, class Function>
+void with_real_op(Term term, Function function) {
+  switch (term) {
+    case Term::product:
+      return function(ops::Product<Real>{});
+    case Term::squared_difference:
+      return function(ops::SquaredDifference<Real>{});
+    case Term::absolute_difference:
+      return function(ops::AbsoluteDifference<Real>{});
+    case Term::largest_difference:
+      return function(ops::LargestDifference<Real>{});
+    case Term::minimum:
+      return function(ops::Minimum<Real>{});
+    case Term::chi2:
+      return function(ops::ChiSquared<Real>{});
+    case Term::differing_bits:
+      throw std::invalid_argument("bits are counted in rows of uint8");
+  }
+}
+
+// With codes x' = x - 128 and y' = y - 128, each byte term is a constant of either row plus a
+// multiple of what the tile sums:
+//   sum (x - y)^2   = |x'|^2 + |y'|^2 - 2 x'.y'
+//   sum x y         = 128 (sum x' + 64 d) + 128 (sum y' + 64 d) + x'.y'
+//   2 sum min(x, y) = sum x + sum y - sum |x - y|
+int tile_factor(Term term) {
+  return term == Term::squared_difference ? -2 : term == Term::minimum ? -1 : 1;
+}
+
+// Writes the operands of one row and returns its constant.
+template <class Op>
+std::int32_t prepare_bytes(Term term, const std::uint8_t* bytes, Index width, bool is_query,
+                           typename Op::Operand* operands) {
+  if constexpr (std::is_same_v<Op, CodeProduct>) {
+    constexpr int kCentre = CodeProduct::kByteCentre;
+    ops::code_bytes(bytes, width, operands);
+    const ops::CodeMoments moments(operands, width);
+    const Index own =
+        term == Term::product ? kCentre * (moments.sum + kCentre / 2 * width) : moments.squares;
+    return std::int32_t(own - (is_query ? Index{tile_factor(term)} * Op::bias(moments.sum) : 0));
+  } else {
+    std::copy_n(bytes, width, operands);
+    return term == Term::minimum ? as_array(bytes, width).cast<std::int32_t>().sum() : 0;
+  }
+}
+
+// The first `count` lanes only, where a register would reach past the end of a row.
+template <class V>
+SIGHTKIT_INLINE inline void store_lanes(simd::LaneOf<V>* target, V values, Index count) {
+  if (count >= simd::kLanesOf<V>) [[likely]] {
+    simd::store(target, values);
+  } else {
+    const V spilled = values;
+    std::memcpy(target, &spilled, count * sizeof *target);
+  }
+}
+
+// Runs the tiles in cache-sized blocks. finish_for(first query, is first slice) gives their ending.
+template <class Op, class QueryAt, class FinishFor>
+void run_blocks(const void* packed, Index rows, Index width, Index slice_steps, Index queries,
+                QueryAt query_at, FinishFor finish_for) {
+  const PanelLayout<Op> layout(width);
+  const Index steps = divide_up(layout.steps, divide_up(layout.steps, slice_steps));
+  const Index panels = divide_up(rows, Op::kWidth);
+  const Index panel_bytes = steps * layout.kStep * Index{sizeof(typename Op::Stored)};
+  const Index block = round_up(divide_up(kBlockBytes, panel_bytes), kTilePanels);
+  for (Index panel = 0; panel < panels; panel += block) {
+    for (Index step = 0; step < layout.steps; step += steps) {
+      const PanelRange<Op> range{static_cast<const typename Op::Stored*>(packed),
+                                 layout.panel_size(),
+                                 panel,
+                                 std::min(panels, panel + block),
+                                 step,
+                                 std::min(layout.steps, step + steps)};
+      for (Index first = 0; first < queries; first += kTileRows) {
+        const int count = int(std::min<Index>(kTileRows, queries - first));
+        const typename Op::Operand* operands[kTileRows];
+        for (int r = 0; r < count; ++r) operands[r] = query_at(first + r);
+        run_tiles<Op>(operands, count, range, finish_for(first, step == 0));
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Element Panels::working_type(Term term, const Rows& x, const Rows& y, Element result) {
+  const bool bytes = x.element() == Element::uint8 && y.element() == Element::uint8;
+  const bool has_byte_form = term != Term::chi2 && term != Term::largest_difference;
+  const bool fits = x.width() <= kWidestByteRow || term == Term::differing_bits;
+  return bytes && has_byte_form && fits ? Element::uint8 : result;
+}
+
+Panels::Panels(Term term, Element working_type, const Rows& base)
+    : term_(term), working_type_(working_type), count_(base.count()), width_(base.width()) {
+  require(width_ > 0, "rows need at least one column");
+  with_type(working_type, [&]<class T>(T) {
+    if constexpr (std::is_floating_point_v<T>) {
+      pack<ops::OverReals<T>>(base);
+    } else {
+      require(base.element() == Element::uint8, "the 8-bit path needs rows of uint8");
+      with_byte_op(term, [&]<class Op>(Op) { pack<Op>(base); });
+    }
+  });
+}
+
+template <class Op>
+void Panels::pack(const Rows& base) {
+  using Stored = typename Op::Stored;
+  const PanelLayout<Op> layout(width_);
+  packed_.resize(layout.size(count_) * sizeof(Stored));
+  auto* panels = reinterpret_cast<Stored*>(packed_.data());
+  layout.clear_last(panels, count_);
+  Array<typename Op::Operand> operands = Array<typename Op::Operand>::Zero(layout.padded_width());
+  if constexpr (std::is_floating_point_v<Stored>) {
+    for (Index i = 0; i < count_; ++i) {
+      base.with_row(i, [&](auto row) { operands = row.template cast<Stored>(); });
+      layout.put(panels, i, operands.data());
+    }
+  } else {
+    row_constants_.setZero(round_up(count_, Op::kWidth));
+    Array<Stored> codes(layout.padded_width());
+    for (Index i = 0; i < count_; ++i) {
+      const auto* bytes = static_cast<const std::uint8_t*>(base[i]);
+      row_constants_[i] = prepare_bytes<Op>(term_, bytes, width_, false, operands.data());
+      if constexpr (std::is_same_v<Op, CodeProduct>) {
+        Op::store_codes(operands.data(), operands.size(), codes.data());
+        layout.put(panels, i, codes.data());
+      } else {
+        layout.put(panels, i, operands.data());
+      }
+    }
+  }
+}
+
+template <class Op, class Real>
+void Panels::byte_sums(const Rows& queries, Real* out, Index stride) const {
+  using Operand = typename Op::Operand;
+  using Wrapping = simd::Vector<std::uint32_t, Op::kWidth>;  // Only the final sum fits 31 bits.
+  using Signed = simd::Vector<std::int32_t, Op::kWidth>;
+  require(queries.element() == Element::uint8, "the 8-bit path needs rows of uint8");
+  const PanelLayout<Op> layout(width_);
+  Matrix<Operand> operands = Matrix<Operand>::Zero(queries.count(), layout.padded_width());
+  Array<std::uint32_t> constants(queries.count());
+  for (Index i = 0; i < queries.count(); ++i) {
+    const auto* bytes = static_cast<const std::uint8_t*>(queries[i]);
+    constants[i] = prepare_bytes<Op>(term_, bytes, width_, true, &operands(i, 0));
+  }
+  const auto finish_for = [&](Index first, bool) {
+    return [out = out + first * stride, stride, count = count_, of_query = &constants[first],
+            of_row = row_constants_.data(), factor = std::uint32_t(tile_factor(term_)),
+            halve = int{term_ == Term::minimum}](int r, Index j, auto sums) SIGHTKIT_INLINE {
+      const Wrapping total = simd::convert<std::uint32_t>(sums) * factor +
+                             simd::load_as<Wrapping>(of_row + j) + of_query[r];
+      const Signed exact = Signed(total >> halve);
+      store_lanes(out + r * stride + j,
+                  __builtin_convertvector(exact, simd::Vector<Real, Op::kWidth>), count - j);
+    };
+  };
+  run_blocks<Op>(
+      packed_.data(), count_, width_, layout.steps, queries.count(),
+      [&](Index i) { return &operands(i, 0); }, finish_for);
+}
+
+template <class Op, class Real>
+void Panels::real_sums(const Rows& queries, Real* out, Index stride) const {
+  const auto finish_for = [&](Index first, bool is_first_slice) {
+    return [out = out + first * stride, stride, count = count_, is_first_slice](
+               int r, Index j, auto sums) SIGHTKIT_INLINE {
+      Real* target = out + r * stride + j;
+      if (!is_first_slice) {
+        typename Op::Sums earlier{};
+        if (count - j >= Op::kWidth) [[likely]] {
+          earlier = simd::load(target);
+        } else {
+          typename Op::Sums tail{};
+          std::memcpy(&tail, target, (count - j) * sizeof(Real));
+          earlier = tail;
+        }
+        sums = Op::merge(earlier, sums);
+      }
+      store_lanes(target, sums, count - j);
+    };
+  };
+  run_blocks<Op>(
+      packed_.data(), count_, width_, kSliceBytes / sizeof(Real), queries.count(),
+      [&](Index i) { return static_cast<const Real*>(queries[i]); }, finish_for);
+}
+
+template <class Real>
+void Panels::sums(const Rows& queries, Real* out, Index stride) const {
+  require(queries.width() == width_, "the queries and the base differ in width");
+  if (working_type_ == Element::uint8) {
+    return with_byte_op(term_, [&]<class Op>(Op) { byte_sums<Op>(queries, out, stride); });
+  }
+  require(working_type_ == kElementOf<Real>, "the results must have the working type");
+  if (queries.element() != working_type_) return sums(queries.to_matrix<Real>(), out, stride);
+  with_real_op<Real>(term_, [&]<class Op>(Op) { real_sums<Op>(queries, out, stride); });
+}
+
+template void Panels::sums(const Rows&, float*, Index) const;
+template void Panels::sums(const Rows&, double*, Index) const;
+
+}  // namespace sightkit

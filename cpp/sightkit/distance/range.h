@@ -1,0 +1,18 @@
+// The extremes of a matrix, which validation needs and which should cost one parallel pass.
+#pragma once
+
+#include "sightkit/rows.h"
+
+namespace sightkit {
+
+struct ValueRange {
+  double low, high;  // Both NaN if any value is NaN or infinite.
+};
+
+// `rows` must be a whole matrix, not a selection.
+ValueRange value_range(const Rows& rows);
+
+// Whether the rows are float64, or so large or small that their squares leave float32.
+bool needs_float64(const Rows& rows);
+
+}  // namespace sightkit

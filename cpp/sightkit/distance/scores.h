@@ -1,0 +1,118 @@
+// Scans over one query's scores against one block of base rows.
+#pragma once
+
+#include <bit>
+#include <cfloat>
+
+#include "sightkit/rows.h"
+#include "sightkit/simd/vector.h"
+
+namespace sightkit {
+
+inline constexpr Index kMostBlockRows = 1024;
+
+// Rounds a threshold up to a float that every real score can pass and no padding can.
+inline float as_cut(double value) {
+  return float(std::min<double>(value + std::abs(value) * FLT_EPSILON + FLT_MIN, FLT_MAX));
+}
+
+// At most `kMostBlockRows` scores, followed by infinity up to a multiple of `kGroup`.
+class Scores {
+ public:
+  static constexpr Index kLanes = simd::kLanes<float>, kGroup = 4 * kLanes;
+
+  Scores(float* values, Index count) : values_(values), end_(round_up(count, kGroup)) {}
+
+  float operator[](Index j) const { return values_[j]; }
+  void erase(Index j) { values_[j] = kInfinity<float>; }
+
+  // The smallest score in each lane.
+  simd::Floats lane_minima() const {
+    simd::Floats low = group_minima(0);
+    for (Index j = kGroup; j < end_; j += kGroup) low = simd::min(low, group_minima(j));
+    return low;
+  }
+
+  float smallest() const { return simd::reduce(lane_minima(), simd::min); }
+
+  struct Lowest {
+    float score, next_score;
+    Index place;
+  };
+
+  // The two smallest scores, in one pass and without a branch.
+  Lowest lowest() const {
+    simd::Floats first = simd::broadcast(kInfinity<float>), second = first;
+    simd::Ints starts{};
+    for (Index j = 0; j < end_; j += kGroup) {
+      const simd::Floats low = group_minima(j);
+      starts = low < first ? simd::broadcast(std::int32_t(j)) : starts;
+      second = simd::min(second, simd::max(first, low));
+      first = simd::min(first, low);
+    }
+    const float score = simd::reduce(first, simd::min);
+    const int lane = std::countr_zero(simd::bits_at_most(first, simd::broadcast(score)));
+    const auto is_lane = simd::lane_numbers<std::int32_t>() == lane;
+    Lowest result{score, simd::reduce(is_lane ? second : first, simd::min), 0};
+    // The smallest has hidden the three others of its lane and group.
+    const Index start = starts[lane] + lane;
+    const float a = values_[start], b = values_[start + kLanes];
+    const float c = values_[start + 2 * kLanes], d = values_[start + 3 * kLanes];
+    const float hidden =
+        std::min({std::max(a, b), std::max(c, d), std::max(std::min(a, b), std::min(c, d))});
+    result.next_score = std::min(result.next_score, hidden);
+    result.place = start + kLanes * std::countr_zero(unsigned((a == score) | (b == score) << 1 |
+                                                              (c == score) << 2 | 8));
+    return result;
+  }
+
+  // Calls visit(j) for each score that is at most `cut`, which `visit` may lower.
+  template <class Visit>
+  SIGHTKIT_INLINE void for_each_within(const float& cut, Visit visit) const {
+    std::uint64_t groups = 0;
+    const simd::Floats first_cut = simd::broadcast(cut);
+    for (Index j = end_ - kGroup; j >= 0; j -= kGroup) {
+      groups = 2 * groups + (simd::bits_at_most(group_minima(j), first_cut) != 0);
+    }
+    for (; groups; groups &= groups - 1) {
+      const Index start = std::countr_zero(groups) * kGroup;
+      for (auto bits = group_bits(start, cut); bits; bits &= bits - 1) {
+        visit(start + std::countr_zero(bits));
+      }
+    }
+  }
+
+  Index count_within(float cut) const {
+    Index count = 0;
+    for (Index j = 0; j < end_; j += kGroup) count += std::popcount(group_bits(j, cut));
+    return count;
+  }
+
+ private:
+  static_assert(kMostBlockRows <= 64 * kGroup, "one bit for each group");
+
+  SIGHTKIT_INLINE simd::Floats group_minima(Index j) const {
+    const auto at = [&](int k) SIGHTKIT_INLINE { return simd::load(values_ + j + k * kLanes); };
+    return simd::min(simd::min(at(0), at(1)), simd::min(at(2), at(3)));
+  }
+
+  SIGHTKIT_INLINE std::uint64_t group_bits(Index j, float cut) const {
+    std::uint64_t bits = 0;
+    SIGHTKIT_UNROLL
+    for (int k = 0; k < 4; ++k) {
+      const simd::Floats scores = simd::load(values_ + j + k * kLanes);
+      bits |= std::uint64_t{simd::bits_at_most(scores, simd::broadcast(cut))} << (k * kLanes);
+    }
+    return bits;
+  }
+
+  float* values_;
+  Index end_;
+};
+
+// The distance of a pair in the search's `Space` lies in here.
+struct Interval {
+  float low, high;
+};
+
+}  // namespace sightkit

@@ -1,0 +1,65 @@
+#include "sightkit/distance/sum_filter.h"
+
+#include "sightkit/distance/tile.h"
+
+namespace sightkit {
+namespace {
+
+// Wide rows are summed in slices, and a slice of the block should serve many queries.
+Index batch_for(Index width) { return width > 256 ? SumFilter::kLargestBatch : kTileRows; }
+
+// The distance of an embedded row from the origin.
+float length(Term term, const Eigen::Ref<const Eigen::RowVectorXf>& row) {
+  if (term == Term::squared_difference) return row.norm();
+  if (term == Term::largest_difference) return row.lpNorm<Eigen::Infinity>();
+  return term == Term::chi2 ? std::sqrt(row.sum()) : row.lpNorm<1>();
+}
+
+}  // namespace
+
+SumFilter::SumFilter(const Space& space, const Rows& base, const Rows& queries)
+    : space_(space),
+      base_(base),
+      in_bytes_(space.keeps_bytes() && Panels::working_type(space.term(), queries, base,
+                                                            Element::float32) == Element::uint8),
+      is_squared_(space.is_euclidean() || space.term() == Term::chi2),
+      scores_(std::min(batch_for(base.width()), queries.count()), kMostBlockRows + Scores::kLanes),
+      errors_(Array<float>::Zero(queries.count())) {
+  share_ = 2 * FLT_EPSILON;
+  if (in_bytes_) {
+    query_bytes_ = queries.to_matrix<std::uint8_t>();
+    return;
+  }
+  // Panels sums at most 512 columns in a row before it adds the slices up.
+  share_ += FLT_EPSILON * float(8 + std::min<Index>(space.width(), 512) + space.width() / 256);
+  query_floats_.resize(queries.count(), space.width());
+  for (Index i = 0; i < queries.count(); ++i) {
+    space.embed(queries, i, Role::query, &query_floats_(i, 0));
+    const bool is_far = query_floats_.row(i).lpNorm<Eigen::Infinity>() > Space::kFurthestQuery;
+    // A base row is no longer than the query plus their distance, so this covers its rounding too.
+    const float rounding = 2 * FLT_EPSILON * length(space.term(), query_floats_.row(i));
+    errors_[i] = is_far ? kInfinity<float> : rounding + float(Space::kSmallest);
+  }
+}
+
+void SumFilter::open(const Block& block) {
+  if (in_bytes_) {
+    panels_ = Panels(space_.term(), Element::uint8, base_.select(block.ids));
+    return;
+  }
+  block_floats_.resize(block.count(), space_.width());
+  for (Index j = 0; j < block.count(); ++j) {
+    space_.embed(base_, block.ids[j], Role::base, &block_floats_(j, 0));
+  }
+  panels_ = Panels(space_.term(), Element::float32, block_floats_);
+}
+
+void SumFilter::score(std::span<const Index> batch) {
+  const Rows queries = in_bytes_ ? Rows(query_bytes_) : Rows(query_floats_);
+  panels_.sums(queries.select(batch), scores_.data(), scores_.cols());
+  const Index count = panels_.count();
+  scores_.block(0, count, batch.size(), round_up(count, Scores::kGroup) - count)
+      .setConstant(kInfinity<float>);
+}
+
+}  // namespace sightkit

@@ -1,0 +1,108 @@
+// The register tile: the one inner loop under every distance, kernel and nearest-word search.
+//
+// Base rows are interleaved into panels, so that one load brings the same few columns of as many
+// rows as a register has lanes. A tile broadcasts those columns of several queries against several
+// panels and keeps all the sums in registers. What is summed is an `Op` (ops.h).
+#pragma once
+
+#include <cstring>
+
+#include "sightkit/rows.h"
+#include "sightkit/simd/vector.h"
+
+namespace sightkit {
+
+inline constexpr int kTileRows = 6;
+inline constexpr int kTilePanels = simd::kRegisters == 32 ? 4 : 2;
+
+// A block of panels this large stays in the second-level cache while queries stream past it.
+inline constexpr Index kBlockBytes = 320 << 10;
+
+// Where the values of a packed base lie. One step of a panel holds `Op::kGroup` columns of
+// `Op::kWidth` rows.
+template <class Op>
+struct PanelLayout {
+  using Stored = typename Op::Stored;
+  static constexpr Index kStep = Op::kWidth * Op::kGroup;
+
+  explicit PanelLayout(Index width) : steps(divide_up(width, Op::kGroup)) {}
+
+  Index padded_width() const { return steps * Op::kGroup; }
+  Index panel_size() const { return steps * kStep; }
+  Index size(Index rows) const { return divide_up(rows, Op::kWidth) * panel_size(); }
+
+  // Copies `padded_width()` values to the place of row `row`.
+  void put(Stored* panels, Index row, const Stored* values) const {
+    Stored* target = panels + row / Op::kWidth * panel_size() + row % Op::kWidth * Op::kGroup;
+    for (Index step = 0, end = steps; step < end; ++step) {
+      std::memcpy(target + step * kStep, values + step * Op::kGroup, Op::kGroup * sizeof(Stored));
+    }
+  }
+
+  // Zeroes the last panel, so that its unused rows hold numbers. Call it before `put`.
+  void clear_last(Stored* panels, Index rows) const {
+    if (rows % Op::kWidth) std::fill_n(panels + size(rows) - panel_size(), panel_size(), Stored{});
+  }
+
+  Index steps;
+};
+
+// The part of a packed base that one pass covers.
+template <class Op>
+struct PanelRange {
+  const typename Op::Stored* panels;
+  Index panel_size;
+  Index first_panel, end_panel;
+  Index first_step, end_step;
+};
+
+namespace detail {
+
+template <class Op, int R, int P, class Finish>
+SIGHTKIT_INLINE inline void tile(const typename Op::Operand* const* queries, int first_query,
+                                 const PanelRange<Op>& base, Index panel, const Finish& finish) {
+  typename Op::Sums sums[R][P] = {};
+  const auto* stored = base.panels + panel * base.panel_size;
+  Index step = base.first_step;
+  do {
+    typename Op::Sums columns[P];
+    SIGHTKIT_UNROLL
+    for (int p = 0; p < P; ++p) {
+      columns[p] = Op::load(stored + p * base.panel_size + step * PanelLayout<Op>::kStep);
+    }
+    SIGHTKIT_UNROLL
+    for (int r = 0; r < R; ++r) {
+      const auto query = Op::broadcast(queries[first_query + r] + step * Op::kGroup);
+      SIGHTKIT_UNROLL
+      for (int p = 0; p < P; ++p) sums[r][p] = Op::add(sums[r][p], query, columns[p]);
+    }
+  } while (++step < base.end_step);
+  SIGHTKIT_UNROLL
+  for (int r = 0; r < R; ++r) {
+    SIGHTKIT_UNROLL
+    for (int p = 0; p < P; ++p) finish(first_query + r, (panel + p) * Op::kWidth, sums[r][p]);
+  }
+}
+
+template <class Op, int R, class Finish>
+__attribute__((noinline)) void tile_row(const typename Op::Operand* const* queries, int first_query,
+                                        const PanelRange<Op> base, const Finish finish) {
+  Index panel = base.first_panel;
+  for (; panel + kTilePanels <= base.end_panel; panel += kTilePanels) {
+    tile<Op, R, kTilePanels>(queries, first_query, base, panel, finish);
+  }
+  for (; panel < base.end_panel; ++panel) tile<Op, R, 1>(queries, first_query, base, panel, finish);
+}
+
+}  // namespace detail
+
+// Sums `Op` over up to `kTileRows` queries and a range of panels, with at least one step. Calls
+// finish(query, first base row, register of sums).
+template <class Op, class Finish>
+void run_tiles(const typename Op::Operand* const* queries, int count, const PanelRange<Op>& base,
+               const Finish& finish) {
+  if (count == kTileRows) return detail::tile_row<Op, kTileRows>(queries, 0, base, finish);
+  for (int query = 0; query < count; ++query) detail::tile_row<Op, 1>(queries, query, base, finish);
+}
+
+}  // namespace sightkit

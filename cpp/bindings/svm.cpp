@@ -1,0 +1,87 @@
+#include "bindings/arrays.h"
+#include "sightkit/svm/predictor.h"
+#include "sightkit/svm/trainer.h"
+#include "sightkit/svm/voting.h"
+
+namespace sightkit::bindings {
+namespace {
+
+void bind_kernel(py::module_& module) {
+  py::enum_<KernelKind>(module, "KernelKind", py::module_local())
+      .value("linear", KernelKind::linear)
+      .value("poly", KernelKind::poly)
+      .value("sigmoid", KernelKind::sigmoid)
+      .value("rbf", KernelKind::rbf)
+      .value("laplacian", KernelKind::laplacian)
+      .value("chi2", KernelKind::chi2)
+      .value("additive_chi2", KernelKind::additive_chi2)
+      .value("intersection", KernelKind::intersection)
+      .value("hellinger", KernelKind::hellinger)
+      .value("precomputed", KernelKind::precomputed);
+  py::class_<Kernel>(module, "Kernel", py::module_local())
+      .def(py::init<KernelKind, double, double, int>());
+
+  module.def("kernel_matrix", [](const Kernel& kernel, const Rows& x, const Rows& y, bool precise) {
+    return real_matrix(x.count(), y.count(), precise,
+                       [&](auto* out) { fill_matrix(kernel.formula(), x, y, out); });
+  });
+}
+
+void bind_trainer(py::module_& module) {
+  py::class_<SvmTrainer>(module, "SvmTrainer", py::module_local())
+      .def(py::init([](const Rows& data, const Kernel& kernel, std::span<const Index> labels,
+                       Index classes, bool against_rest, bool precise, Index cache_bytes) {
+             require(std::ssize(labels) == data.count(), "there must be one label for each row");
+             const WithoutGil guard;
+             return new SvmTrainer(KernelMatrix::make(data, kernel, precise, cache_bytes), labels,
+                                   {classes, against_rest});
+           }),
+           py::keep_alive<1, 2>())
+      .def("evaluations", &SvmTrainer::evaluations)
+      .def("solve", [](SvmTrainer& trainer, std::span<const double> costs,
+                       const MatrixView<double>& start, double tolerance, Index max_steps) {
+        SvmSolution result =
+            without_gil([&] { return trainer.solve(costs, start, {tolerance, max_steps}); });
+        return py::make_tuple(to_numpy(std::move(result.coefficients)),
+                              to_numpy(std::move(result.intercepts)),
+                              to_numpy(std::move(result.squared_norms)),
+                              to_numpy(std::move(result.steps)), int(result.status));
+      });
+}
+
+void bind_predictor(py::module_& module) {
+  py::class_<SvmPredictor>(module, "SvmPredictor", py::module_local())
+      .def(py::init([](const Kernel& kernel, const Rows& vectors, std::span<const Index> counts,
+                       const MatrixView<double>& coefficients, std::span<const double> intercepts,
+                       bool against_rest, bool for_bytes, bool precise) {
+        const WithoutGil guard;
+        return new SvmPredictor(kernel, vectors, counts, coefficients, intercepts, against_rest,
+                                for_bytes ? Element::uint8 : Element::float32, precise);
+      }))
+      .def("decide", [](const SvmPredictor& predictor, const Rows& queries) {
+        return to_numpy(without_gil([&] { return predictor.decide(queries); }));
+      });
+}
+
+void bind_voting(py::module_& module) {
+  module.def("class_scores", [](Index classes, bool against_rest,
+                                const MatrixView<double>& decisions) {
+    return to_numpy(without_gil([&] { return class_scores({classes, against_rest}, decisions); }));
+  });
+  module.def("class_probabilities", [](Index classes, bool against_rest,
+                                       const MatrixView<double>& decisions, double sharpness) {
+    return to_numpy(without_gil(
+        [&] { return class_probabilities({classes, against_rest}, decisions, sharpness); }));
+  });
+}
+
+}  // namespace
+
+void bind_svm(py::module_& module) {
+  bind_kernel(module);
+  bind_trainer(module);
+  bind_predictor(module);
+  bind_voting(module);
+}
+
+}  // namespace sightkit::bindings

@@ -1,0 +1,27 @@
+// Lloyd's k-means: minimises the weighted sum of squared distances to the nearest centre.
+//
+// Every assignment is exact. A point skips the search when its own centre is nearer than a bound on
+// all the others (Hamerly 2010), and only the points that changed cluster touch the sums. The data
+// is read where it lies, in its own type.
+#pragma once
+
+#include <vector>
+
+#include "sightkit/rows.h"
+
+namespace sightkit {
+
+struct Clustering {
+  Matrix<double> centres;  // Rounded to float32 unless the data is float64.
+  Array<Index> labels;     // The nearest of those centres.
+  // After the first assignment and after each round. The last belongs to `centres`.
+  std::vector<double> inertia;
+};
+
+// Stops after `max_rounds`, when no point changes cluster, or when the squared moves of the centres
+// sum to at most `tolerance` times the data's mean variance. An empty cluster takes over the point
+// that is furthest from its centre; none is left empty unless distinct points run out.
+Clustering lloyd(const Rows& data, std::span<const double> weights, Matrix<double> centres,
+                 int max_rounds, double tolerance);
+
+}  // namespace sightkit

@@ -1,0 +1,54 @@
+"""Visual recognition that trains in seconds on a CPU.
+
+Each public name is imported when it is first used, so that `import sightkit` costs next to nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sightkit import datasets as datasets
+    from sightkit.arrays.kmeans import KMeans as KMeans
+    from sightkit.arrays.quantize import quantize as quantize
+    from sightkit.arrays.svm.svc import SVC as SVC
+    from sightkit.config import set_num_threads as set_num_threads
+    from sightkit.config import show_config as show_config
+    from sightkit.encoders.bag_of_words import BagOfWords as BagOfWords
+    from sightkit.features.dense_sift import DenseSIFT as DenseSIFT
+    from sightkit.features.local import LocalFeatures as LocalFeatures
+    from sightkit.io.images import read_image as read_image
+    from sightkit.io.models import load as load
+    from sightkit.io.models import save as save
+    from sightkit.tasks.classifier import ImageClassifier as ImageClassifier
+
+__version__ = "0.1.0"
+
+_SUBMODULES = ["datasets"]
+_HOMES = {
+    "BagOfWords": "encoders.bag_of_words",
+    "DenseSIFT": "features.dense_sift",
+    "ImageClassifier": "tasks.classifier",
+    "KMeans": "arrays.kmeans",
+    "LocalFeatures": "features.local",
+    "SVC": "arrays.svm.svc",
+    "load": "io.models",
+    "quantize": "arrays.quantize",
+    "read_image": "io.images",
+    "save": "io.models",
+    "set_num_threads": "config",
+    "show_config": "config",
+}
+__all__ = [*_HOMES, *_SUBMODULES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"sightkit.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sightkit' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"sightkit.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

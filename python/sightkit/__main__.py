@@ -1,0 +1,3 @@
+from sightkit.cli import main
+
+main()

@@ -1,0 +1,106 @@
+"""Base classes that give scikit-learn's contract, with a quicker check of plain arrays."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d, validate_data
+
+from sightkit._base.rows import CheckedRows, Ids, check_rows
+
+
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    """Parameters go in the constructor, and all that `fit` learns goes in names that end in "_".
+
+    Those two make up a saved model. What is derived from them, such as a C++ object, is built by
+    `_derive` on first use and is neither saved nor pickled.
+    """
+
+    n_features_in_: int
+
+    def _derive(self) -> Any:
+        """Raises ValueError if the fitted attributes disagree with each other."""
+
+    def _derived(self) -> Any:
+        if not self._cache:
+            self._cache.append(self._derive())
+        return self._cache[0]
+
+    @property
+    def _cache(self) -> list[Any]:
+        try:
+            return self.__dict__["_derived_cache"]  # type: ignore[no-any-return]
+        except KeyError:
+            raise NotFittedError(
+                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
+            ) from None
+
+    def _mark_fitted(self) -> None:
+        self._derived_cache: list[Any] = []
+
+    def _forget(self) -> None:
+        """Drop an earlier fit, so that a failed one cannot leave a mixture of two."""
+        for name in [*self._fitted_attributes(), "_derived_cache"]:
+            self.__dict__.pop(name, None)
+
+    def _fitted_attributes(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name.endswith("_")}
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_derived_cache" in vars(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if "_derived_cache" in state:
+            state["_derived_cache"] = []
+        return state
+
+    def _check_X(self, X: ArrayLike, *, reset: bool, not_negative_for: str = "") -> CheckedRows:
+        if reset:
+            self._forget()
+        else:
+            _ = self._cache
+        is_plain = isinstance(X, np.ndarray) and not hasattr(self, "feature_names_in_")
+        if not is_plain:
+            validate_data(self, X, reset=reset, skip_check_array=True, ensure_2d=False)
+        checked = check_rows(X, "X", not_negative_for=not_negative_for)
+        width = checked.rows.shape[1]
+        if reset:
+            self.n_features_in_ = width
+        elif width != self.n_features_in_:
+            raise ValueError(
+                f"X has {width} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return checked
+
+
+class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+    classes_: NDArray[Any]
+
+    def _encode_labels(self, y: ArrayLike | None, count: int, *, fewest_classes: int = 2) -> Ids:
+        """Set `classes_`, and return each sample's place in it."""
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
+        labels = np.asarray(y)
+        if labels.ndim != 1 or labels.dtype.kind not in "biuU":
+            labels = column_or_1d(y, warn=True)
+            if labels.dtype.kind == "f" and not np.isfinite(labels).all():
+                raise ValueError("y contains NaN or infinity; every sample needs a label")
+            check_classification_targets(labels)
+        if len(labels) != count:
+            raise ValueError(f"there are {count} samples but {len(labels)} labels")
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < fewest_classes:
+            found = f"one class, {self.classes_.tolist()[0]!r}" if count else "no samples"
+            raise ValueError(f"a classifier needs at least two classes, but the data has {found}")
+        return codes.astype(np.int64, copy=False)
+
+
+class Transformer(TransformerMixin, Estimator):  # type: ignore[misc]
+    pass

@@ -1,0 +1,86 @@
+# Arrays must be C-ordered, aligned and of the exact type. The C++ headers document each call.
+from collections.abc import Sequence
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Rows: TypeAlias = NDArray[Any]  # Two-dimensional: uint8, float32 or float64.
+_Bytes: TypeAlias = NDArray[np.uint8]
+_Floats: TypeAlias = NDArray[np.float32]
+_Doubles: TypeAlias = NDArray[np.float64]
+_Ids: TypeAlias = NDArray[np.int64]
+
+MOST_THREADS: int
+
+def set_num_threads(count: int, /) -> None: ...
+def num_threads() -> int: ...
+def keep_this_thread_serial() -> None: ...
+def build_info() -> dict[str, str]: ...
+def value_range(rows: _Rows, /) -> tuple[float, float]: ...
+
+class SearchIndex:
+    def __init__(self, base: _Rows, for_bytes: bool, /) -> None: ...
+    def nearest(self, queries: _Rows, /) -> _Ids: ...
+
+def seed_centres(data: _Rows, weights: _Doubles, count: int, seed: int, /) -> _Ids: ...
+def lloyd(
+    data: _Rows, weights: _Doubles, centres: _Rows, max_rounds: int, tolerance: float, /
+) -> tuple[_Doubles, _Ids, _Doubles]: ...
+
+class KernelKind:
+    __members__: ClassVar[dict[str, KernelKind]]
+
+class Kernel:
+    def __init__(self, kind: KernelKind, gamma: float, coef0: float, degree: int, /) -> None: ...
+
+def kernel_matrix(kernel: Kernel, x: _Rows, y: _Rows, precise: bool, /) -> _Rows: ...
+
+class SvmTrainer:
+    def __init__(
+        self,
+        data: _Rows,
+        kernel: Kernel,
+        labels: _Ids,
+        classes: int,
+        against_rest: bool,
+        precise: bool,
+        cache_bytes: int,
+        /,
+    ) -> None: ...
+    def evaluations(self) -> int: ...
+    def solve(
+        self, costs: _Doubles, start: _Doubles, tolerance: float, max_steps: int, /
+    ) -> tuple[_Doubles, _Doubles, _Doubles, _Ids, int]: ...
+
+class SvmPredictor:
+    def __init__(
+        self,
+        kernel: Kernel,
+        vectors: _Rows,
+        counts: _Ids,
+        coefficients: _Doubles,
+        intercepts: _Doubles,
+        against_rest: bool,
+        for_bytes: bool,
+        precise: bool,
+        /,
+    ) -> None: ...
+    def decide(self, queries: _Rows, /) -> _Doubles: ...
+
+def class_scores(classes: int, against_rest: bool, decisions: _Doubles, /) -> _Doubles: ...
+def class_probabilities(
+    classes: int, against_rest: bool, decisions: _Doubles, sharpness: float, /
+) -> _Doubles: ...
+def dense_sift(
+    image: _Bytes, step: int, bin_sizes: Sequence[int], root: bool, min_contrast: float, /
+) -> tuple[_Bytes, _Floats]: ...
+def count_words(
+    vocabulary: SearchIndex,
+    descriptors: _Rows,
+    xy: _Floats,
+    levels: int,
+    width: float,
+    height: float,
+    /,
+) -> _Floats: ...

@@ -1,0 +1,1 @@
+"""Estimators and functions on matrices: one row for each sample."""

@@ -1,0 +1,117 @@
+"""k-means clustering. cpp/sightkit/cluster describes the algorithms."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClusterMixin
+from sklearn.exceptions import ConvergenceWarning
+
+from sightkit import _native
+from sightkit._base.checks import Seed, check_choice, check_number, check_seed, check_whole
+from sightkit._base.estimators import Estimator
+from sightkit._base.progress import showing_progress, stage
+from sightkit._base.rows import Doubles, Ids, Rows, check_rows, check_weights
+
+
+class KMeans(ClusterMixin, Estimator):  # type: ignore[misc]
+    """k-means with exact assignments, under scikit-learn's names.
+
+    Parameters
+    ----------
+    n_clusters : int
+    init : "k-means++", "random" or an array of starting centres
+    n_init : int or "auto"
+        Runs from different starts, of which the best is kept. "auto" is 10 for "random", else 1.
+    max_iter : int
+    tol : float
+        A run ends when the squared moves of the centres sum to at most this share of the data's
+        mean variance.
+    verbose : bool
+        Show progress on a terminal.
+    random_state : int, generator or None
+
+    Attributes
+    ----------
+    cluster_centers_ : array, n_clusters × features
+        float64 for float64 data, else float32.
+    labels_ : array
+        The nearest centre to each training row.
+    inertia_ : float
+        The weighted sum of squared distances to the nearest centre.
+    inertia_history_ : array
+        The inertia at the start and after each round.
+    n_iter_ : int
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: str | ArrayLike = "k-means++",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        verbose: bool | int = 0,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the rows of X, which are read in place if they are uint8, float32 or float64."""
+        rows = self._check_X(X, reset=True).rows
+        weights = check_weights(sample_weight, len(rows))
+        clusters = check_whole(self.n_clusters, "n_clusters", 1)
+        rounds = check_whole(self.max_iter, "max_iter", 0)
+        tolerance = check_number(self.tol, "tol", 0)
+        if len(rows) < clusters:
+            raise ValueError(f"n_samples={len(rows)} should be >= n_clusters={clusters}")
+        generator = check_seed(self.random_state)
+        runs = (
+            _native.core.lloyd(
+                rows, weights, self._start(rows, weights, generator), rounds, tolerance
+            )
+            for _ in range(self._count_runs())
+        )
+        with showing_progress(self.verbose), stage("Clustering"):
+            centres, self.labels_, history = min(runs, key=lambda run: run[2][-1])
+        self.cluster_centers_: Rows = centres.astype(np.result_type(rows, np.float32))
+        self.inertia_history_ = history
+        self.inertia_ = float(history[-1])
+        self.n_iter_ = len(history) - 1
+        found = np.count_nonzero(np.bincount(self.labels_, weights))
+        if found < clusters:
+            message = f"X has only {found} distinct points, fewer than n_clusters={clusters}"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        self._mark_fitted()
+        return self
+
+    def predict(self, X: ArrayLike) -> Ids:
+        """The nearest centre to each row."""
+        rows = self._check_X(X, reset=False).rows
+        return _native.core.SearchIndex(self.cluster_centers_, rows.dtype == np.uint8).nearest(rows)
+
+    def _count_runs(self) -> int:
+        if self.n_init == "auto":
+            return 10 if isinstance(self.init, str) and self.init == "random" else 1
+        runs = check_whole(self.n_init, "n_init", 1)
+        return runs if isinstance(self.init, str) else 1  # Runs from one start all end alike.
+
+    def _start(self, rows: Rows, weights: Doubles, generator: np.random.Generator) -> Rows:
+        if not isinstance(self.init, str):
+            centres = check_rows(self.init, "init").rows
+            if centres.shape != (wanted := (self.n_clusters, rows.shape[1])):
+                raise ValueError(f"init has shape {centres.shape}, but must have shape {wanted}")
+            return centres
+        if check_choice(self.init, "init", ["k-means++", "random"]) == "k-means++":
+            seed = int(generator.integers(2**63))
+            return rows[_native.core.seed_centres(rows, weights, self.n_clusters, seed)]
+        repeat = int(np.count_nonzero(weights)) < self.n_clusters
+        return rows[generator.choice(len(rows), self.n_clusters, repeat, weights / weights.sum())]

@@ -1,0 +1,1 @@
+"""Support vector machines. cpp/sightkit/svm describes the solver."""

@@ -1,0 +1,58 @@
+"""Class probabilities from decision values.
+
+One number, the sharpness, turns every machine's decision value into log-odds. It is fitted to
+held-out samples. Unlike a sigmoid for each pair, it needs few samples and cannot turn a machine
+around.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from sightkit._base.folds import held_out_folds
+from sightkit._base.rows import Doubles, Ids
+
+_FOLDS = 5
+_ENOUGH_SAMPLES = 2000
+_RANGE = (1e-2, 1e3)  # Of the sharpness times a typical decision value.
+
+
+def fit_sharpness(
+    labels: Ids,
+    weights: Doubles,
+    decide_without: Callable[[Ids], Doubles],
+    probabilities: Callable[[Doubles, float], Doubles],
+    generator: np.random.Generator,
+) -> float:
+    """`decide_without(samples)` trains on the other samples and gives the decisions for these."""
+    used = np.flatnonzero(weights)
+    samples: list[Ids] = []
+    for fold in held_out_folds(labels[used], _FOLDS, generator):
+        if sum(map(len, samples)) < _ENOUGH_SAMPLES:
+            samples.append(used[fold])
+    if not samples:
+        return 1.0
+    decisions = np.concatenate([decide_without(fold) for fold in samples])
+    held_out = np.concatenate(samples)
+    unit = float(np.abs(decisions).mean()) or 1.0
+    # As in Platt's method, a little doubt keeps the sharpness finite when nothing is misclassified.
+    doubt = 1 / (len(held_out) + 2)
+
+    def loss(log_sharpness: float) -> float:
+        logs = np.log(probabilities(decisions, np.exp(log_sharpness) / unit))
+        right = logs[np.arange(len(held_out)), labels[held_out]]
+        return -float(((1 - doubt) * right + doubt * logs.mean(axis=1)) @ weights[held_out])
+
+    best = minimize_scalar(loss, bounds=np.log(_RANGE), method="bounded", options={"xatol": 1e-2})
+    return float(np.exp(best.x) / unit)
+
+
+def put_first(probabilities: Doubles, predicted: Ids) -> Doubles:
+    """Where the predicted class is not the likeliest, exchange their probabilities, in place."""
+    rows = np.flatnonzero(probabilities.argmax(axis=1) != predicted)
+    likeliest, winner = probabilities[rows].argmax(axis=1), predicted[rows]
+    top = probabilities[rows, likeliest]
+    probabilities[rows, likeliest] = probabilities[rows, winner]
+    probabilities[rows, winner] = np.nextafter(top, 1)  # So that it also wins a tie.
+    return probabilities

@@ -1,0 +1,31 @@
+"""`sightkit info`."""
+
+from pathlib import Path
+from typing import Any
+
+from sightkit.cli.output import print_json, printable
+
+
+def run_info(model: Path | None, as_json: bool) -> None:
+    from sightkit.config import get_config
+
+    facts: dict[str, Any] = _describe(model) if model else get_config()
+    if as_json:
+        print_json(facts)
+        return
+    for name, value in facts.items():
+        text = ", ".join(map(str, value)) if isinstance(value, list) else value
+        print(f"{name:<16} {printable(text)}")
+
+
+def _describe(path: Path) -> dict[str, Any]:
+    from sightkit.io.models import load
+
+    model = load(path)
+    facts: dict[str, Any] = {"model": type(model).__name__, "bytes": path.stat().st_size}
+    for part in ("features", "classifier"):
+        if hasattr(model, f"{part}_"):
+            facts[part] = " ".join(repr(getattr(model, f"{part}_")).split())
+    if hasattr(model, "classes_"):
+        facts["classes"] = model.classes_.tolist()
+    return facts

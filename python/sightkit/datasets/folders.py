@@ -1,0 +1,97 @@
+"""Folders of images, and folders of such folders with one for each class."""
+
+import os
+import unicodedata
+from dataclasses import dataclass, field
+from pathlib import Path
+
+# The last row holds formats that we cannot decode. They count, so that they are reported.
+_IMAGE_SUFFIXES = frozenset(
+    f".{suffix}"
+    for row in (
+        "jpg jpeg jpe jfif png bmp gif tif tiff webp avif jp2 j2k pbm pgm ppm pnm tga",
+        "heic heif jxl cr2 cr3 nef arw dng",
+    )
+    for suffix in row.split()
+)
+_SYSTEM_NAMES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin"}
+_SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validation"}
+
+
+@dataclass
+class LabelledImages:
+    """`images[i]` has the label `labels[i]`. `ignored` says why each other entry was left out."""
+
+    images: list[Path] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
+    ignored: dict[Path, str] = field(default_factory=dict)
+
+
+def find_images(
+    folder: str | os.PathLike[str], ignored: dict[Path, str] | None = None
+) -> list[Path]:
+    """The image files in a folder and all below it, sorted, by their suffixes in any letter case.
+
+    Hidden and system files are passed over. Other files, and folders that cannot be listed, are
+    entered in `ignored` with the reason. Without `ignored`, such a folder raises OSError.
+    """
+    images: list[Path] = []
+    pending, seen = [Path(folder)], set()
+    while pending:
+        current = pending.pop()
+        if (real := current.resolve()) in seen:  # A link may lead back up.
+            continue
+        seen.add(real)
+        try:
+            files, folders = _list(current)
+        except OSError as error:
+            if ignored is None:
+                raise
+            ignored[current] = f"cannot be listed ({error.strerror})"
+            continue
+        pending += reversed(folders)
+        for path in files:
+            if _is_image(path):
+                images.append(path)
+            elif ignored is not None:
+                ignored[path] = "not an image file"
+    return images
+
+
+def load_folders(root: str | os.PathLike[str]) -> LabelledImages:
+    """List `root/<class>/...`: each folder in `root` is a class, with all the images below it."""
+    files, folders = _list(Path(root))
+    if folders and all(
+        folder.name.lower() in _SPLIT_NAMES and _list(folder)[1] for folder in folders
+    ):
+        names = ", ".join(folder.name for folder in folders)
+        raise ValueError(f"{root} holds splits ({names}), not classes; give one of those folders")
+    data = LabelledImages()
+    for path in files:
+        data.ignored[path] = "not in a class folder" if _is_image(path) else "not an image file"
+    for folder in folders:
+        images = find_images(folder, data.ignored)
+        data.images += images
+        # macOS stores an accent as a separate character.
+        data.labels += [unicodedata.normalize("NFC", folder.name)] * len(images)
+        if not images:
+            data.ignored.setdefault(folder, "a folder without images")
+    if not data.images:
+        raise ValueError(
+            f"found no class folders with images in {root}; expected {root}/<class>/<image>"
+        )
+    return data
+
+
+def _is_image(path: Path) -> bool:
+    return path.suffix.lower() in _IMAGE_SUFFIXES
+
+
+def _list(folder: Path) -> tuple[list[Path], list[Path]]:
+    files: list[Path] = []
+    folders: list[Path] = []
+    with os.scandir(folder) as entries:
+        for entry in sorted(entries, key=lambda entry: entry.name):
+            if not entry.name.startswith(".") and entry.name.lower() not in _SYSTEM_NAMES:
+                (folders if entry.is_dir() else files).append(folder / entry.name)
+    return files, folders

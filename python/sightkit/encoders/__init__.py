@@ -1,0 +1,1 @@
+"""From the local features of an image to one vector."""

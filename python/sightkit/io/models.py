@@ -1,0 +1,138 @@
+"""Saved models: one safetensors file of plain arrays, described by JSON. See docs/files.md."""
+
+import json
+import os
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from sightkit._base.estimators import Estimator
+from sightkit.io.atomic import replacing
+
+FORMAT_VERSION = 1
+
+_Arrays = dict[str, NDArray[Any]]
+
+
+def save(model: Estimator, path: str | os.PathLike[str]) -> None:
+    """Write a sightkit model to one file. If that fails, an earlier file stays as it was."""
+    if not _is_ours(model):
+        raise ValueError(_refusal(model, "model"))
+    arrays: _Arrays = {}
+    metadata = {
+        "format": "sightkit",
+        "format_version": str(FORMAT_VERSION),
+        "model": json.dumps(_describe(model, "model", arrays)),
+    }
+    with replacing(path) as temporary:
+        try:
+            save_file(arrays, temporary, metadata)
+        except SafetensorError as error:
+            raise OSError(f"cannot write {os.fspath(path)}: {error}") from None
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model that `save` wrote. No code that the file names is run."""
+    name = os.fspath(path)
+    with open(path, "rb"):  # noqa: PTH123 - It names the file and the cause, unlike safetensors.
+        pass
+    try:
+        with safe_open(name, framework="numpy") as file:
+            metadata = file.metadata() or {}
+            arrays = {key: file.get_tensor(key) for key in file.offset_keys()}
+    except (SafetensorError, TypeError) as error:
+        raise ValueError(f"{name} is not a sightkit model, or is damaged: {error}") from None
+    if metadata.get("format") != "sightkit":
+        raise ValueError(f"{name} is a safetensors file, but not a sightkit model")
+    if (version := metadata.get("format_version")) != str(FORMAT_VERSION):
+        raise ValueError(
+            f"{name} has format version {version}, and this sightkit reads version "
+            f"{FORMAT_VERSION}; upgrade sightkit"
+        )
+    try:
+        model = _rebuild(json.loads(metadata["model"]), arrays)
+        if not isinstance(model, Estimator):
+            raise ValueError("it holds no estimator")
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        raise ValueError(f"{name} is damaged: {error}") from None
+    return model
+
+
+def _public_class(name: str) -> type[Estimator] | None:
+    package = import_module("sightkit")
+    found = getattr(package, name) if name in package.__all__ else None
+    return found if isinstance(found, type) and issubclass(found, Estimator) else None
+
+
+def _is_ours(value: Any) -> bool:
+    return _public_class(type(value).__name__) is type(value)
+
+
+def _refusal(value: Any, where: str) -> str:
+    kind = f"{type(value).__module__}.{type(value).__qualname__}"
+    return f"cannot save {where}: {kind} is not one of sightkit's models; use pickle for it"
+
+
+def _describe(value: Any, where: str, arrays: _Arrays) -> Any:
+    """As JSON. Numeric arrays are added to `arrays` under the path that leads to them."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return None  # It has done its work, and only a new fit would draw from it.
+    if isinstance(value, list | tuple | range):
+        items = [_describe(item, f"{where}.{i}", arrays) for i, item in enumerate(value)]
+        return items if isinstance(value, list) else {"tuple": items}
+    if isinstance(value, dict):
+        return {"dict": _describe([list(pair) for pair in value.items()], where, arrays)}
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        arrays[where] = np.asarray(value, value.dtype.newbyteorder("="), order="C")
+        return {"array": where}
+    if isinstance(value, np.ndarray) and value.dtype.kind in "UO" and value.ndim == 1:
+        return {
+            "text" if value.dtype.kind == "U" else "objects": _describe(list(value), where, arrays)
+        }
+    if not _is_ours(value):
+        raise ValueError(_refusal(value, where))
+    parts = {"parameters": value.get_params(deep=False), "fitted": value._fitted_attributes()}
+    return {"class": type(value).__name__} | {
+        part: {name: _describe(item, f"{where}.{name}", arrays) for name, item in items.items()}
+        for part, items in parts.items()
+    }
+
+
+def _rebuild(node: Any, arrays: _Arrays) -> Any:
+    match node:
+        case list():
+            return [_rebuild(item, arrays) for item in node]
+        case {"tuple": list(items)}:
+            return tuple(_rebuild(items, arrays))
+        case {"dict": list(pairs)}:
+            return dict(_rebuild(pairs, arrays))
+        case {"array": str(key)}:
+            return arrays[key]
+        case {"text": list(items)}:
+            return np.array(items, dtype=str)
+        case {"objects": list(items)}:
+            return np.fromiter(_rebuild(items, arrays), dtype=object)
+        case {"class": str(name), "parameters": dict(parameters), "fitted": dict(fitted)}:
+            kind = _public_class(name)
+            if kind is None:
+                raise ValueError(f"this sightkit has no model called {name!r}")
+            model = kind(**{key: _rebuild(item, arrays) for key, item in parameters.items()})
+            for key, item in fitted.items():
+                if key.startswith("_") or not key.endswith("_"):
+                    raise ValueError(f"{key!r} is not the name of a fitted attribute")
+                setattr(model, key, _rebuild(item, arrays))
+            if fitted:
+                model._mark_fitted()
+                model._derived()
+            return model
+        case dict():
+            raise ValueError(f"an entry has the unknown keys {sorted(node)}")
+    return node

@@ -1,0 +1,95 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import joblib
+import numpy as np
+from PIL import Image
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.svm import SVC
+
+import sightkit
+from benchmarks import data
+from benchmarks.race import Race, contender, peer, slow
+from tests.reference import cluster, distance, encode, features, svm, vlfeat
+
+WORDS, LEVELS, SAMPLE, ROUNDS = 400, 2, 100_000, 20
+
+
+def spatial_pyramid(extract, learn, assign, gram):
+    """The "spm" preset, glued together from other parts, with the images spread over the cores."""
+    train, test = data.scenes()
+
+    def describe(path):
+        grey = np.asarray(Image.open(path).convert("L"))
+        return *extract(grey), grey.shape[::-1]
+
+    with ThreadPoolExecutor(joblib.cpu_count()) as pool:
+        descriptors, places, sizes = zip(
+            *pool.map(describe, train.images + test.images), strict=True
+        )
+    count, generator = len(train.images), np.random.default_rng(0)
+    quota = SAMPLE // count + 1
+    sample = np.concatenate([d[generator.permutation(len(d))[:quota]] for d in descriptors[:count]])
+    vocabulary = learn(sample)
+    words = []
+    for first in range(0, len(descriptors), 100):
+        batch = descriptors[first : first + 100]
+        ends = np.cumsum([len(d) for d in batch])
+        words += np.split(assign(np.concatenate(batch), vocabulary), ends[:-1])
+    counts = [
+        encode.pyramid_counts(*row, WORDS, LEVELS) for row in zip(words, places, sizes, strict=True)
+    ]
+    X = np.array(counts, np.float32) * encode.level_weights(WORDS, LEVELS).astype(np.float32)
+    X /= X.sum(axis=1, keepdims=True)
+    kernel = gram(X, X[:count])
+    return SVC(C=10, kernel="precomputed").fit(kernel[:count], train.labels).predict(kernel[count:])
+
+
+class TestSpatialPyramid(Race):
+    title = "Scenes, files to predictions, pyramid of 400 words"
+
+    def quality(self, result):
+        return f"{balanced_accuracy_score(data.scenes()[1].labels, result):.1%}"
+
+    @contender("sightkit")
+    def ours(self):
+        train, test = data.scenes()
+        model = sightkit.ImageClassifier("spm")
+        return lambda: model.fit(train.images, train.labels).predict(test.images)
+
+    @slow
+    @contender("NumPy")
+    def numpy(self):
+        assign = distance.quantize_by_product
+        return lambda: spatial_pyramid(
+            lambda grey: features.dense_sift(grey, 8, 4)[:2],
+            lambda rows: cluster.lloyd(
+                rows, rows[:: len(rows) // WORDS][:WORDS], ROUNDS, None, assign
+            ),
+            assign,
+            lambda X, Y: svm.kernel(X, Y, "intersection", dtype=np.float32),
+        )
+
+    @contender("VLFeat + faiss + scikit-learn")
+    def stack(self):
+        faiss = peer("faiss")
+        vlfeat.library()
+
+        def extract(grey):
+            descriptors, xy = vlfeat.dense_sift(grey, 8, 4)
+            return np.sqrt(descriptors / (descriptors.sum(axis=1, keepdims=True) + 1e-9)), xy
+
+        def learn(rows):
+            kmeans = faiss.Kmeans(128, WORDS, niter=ROUNDS, max_points_per_centroid=len(rows))
+            kmeans.train(rows)
+            return kmeans.centroids
+
+        def gram(X, Y):
+            # Rows sum to 1, so the intersection follows from L1. Blocks of Y stay in the cache.
+            parts = np.array_split(Y, max(1, len(Y) // 16))
+            return (
+                1 - np.hstack([faiss.pairwise_distances(X, y, faiss.METRIC_L1) for y in parts]) / 2
+            )
+
+        return lambda: spatial_pyramid(
+            extract, learn, lambda d, v: faiss.knn(d, v, 1)[1][:, 0], gram
+        )

@@ -1,9 +1,10 @@
 import numpy as np
+import sklearn.cluster
 
 import sightkit
 from benchmarks import data
-from benchmarks.race import Race, contender, peer
-from tests.reference import distance
+from benchmarks.race import Race, contender, peer, slow
+from tests.reference import cluster, distance
 
 
 class TestQuantize(Race):
@@ -31,3 +32,78 @@ class TestQuantize(Race):
     def faiss(self):
         faiss, (rows, words) = peer("faiss"), self.inputs()
         return lambda: faiss.knn(rows, words, 1)[1]
+
+
+def inertia(rows, centres):
+    return cluster.inertia(rows, centres, sightkit.quantize(rows, centres))
+
+
+class TestLloyd(Race):
+    title = "k-means, 500,000 SIFT ({case}), 1,024 words, 20 rounds from one start"
+    cases = ("uint8", "float32")
+
+    def inputs(self, dtype=np.float32):
+        rows = data.sift(500_000).astype(dtype)
+        return rows, rows[np.flatnonzero(rows.any(axis=1))[:1024]].astype(np.float32)
+
+    def quality(self, result):
+        return f"inertia {inertia(self.inputs()[0], result):.5g}"
+
+    def fit(self, kind, dtype=np.float32):
+        rows, start = self.inputs(dtype)
+        return lambda: kind(1024, init=start, max_iter=20, tol=0).fit(rows).cluster_centers_
+
+    @contender("sightkit")
+    def ours(self):
+        return self.fit(sightkit.KMeans, self.case)
+
+    @slow
+    @contender("NumPy")
+    def numpy(self):
+        return lambda: cluster.lloyd(*self.inputs(), 20, assign=distance.quantize_by_product)
+
+    @slow
+    @contender("scikit-learn")
+    def sklearn(self):
+        return self.fit(sklearn.cluster.KMeans)
+
+    @contender("intelex")
+    def intelex(self):
+        return self.fit(peer("sklearnex.cluster").KMeans)
+
+    @contender("faiss")
+    def faiss(self):
+        faiss, (rows, start) = peer("faiss"), self.inputs()
+
+        def run():
+            kmeans = faiss.Kmeans(128, 1024, niter=20, max_points_per_centroid=len(rows))
+            kmeans.train(rows, init_centroids=start)
+            return kmeans.centroids
+
+        return run
+
+    @contender("SuperKMeans")
+    def superkmeans(self):
+        kind, (rows, _) = peer("superkmeans").SuperKMeans, self.inputs()  # It takes no start.
+        options = {"iters": 20, "sampling_fraction": 1.0, "early_termination": False}
+        options |= {"max_points_per_cluster": len(rows), "hierarchical": False}
+        return lambda: kind(1024, 128, **options).train(rows)
+
+
+class TestSeeding(Race):
+    title = "k-means++ seeding, 100,000 SIFT ({case}), 1,024 words"
+    cases = ("uint8", "float32")
+
+    def quality(self, result):
+        return f"inertia {inertia(data.sift(100_000), result.astype(np.float32)):.4g}"
+
+    @contender("sightkit")
+    def ours(self):
+        rows = data.sift(100_000).astype(self.case)
+        return lambda: sightkit.KMeans(1024, max_iter=0, random_state=0).fit(rows).cluster_centers_
+
+    @slow
+    @contender("scikit-learn")
+    def sklearn(self):
+        rows = data.sift(100_000).astype(np.float32)
+        return lambda: sklearn.cluster.kmeans_plusplus(rows, 1024, random_state=0)[0]

@@ -24,7 +24,10 @@ def _record(benchmark):
     yield
     if benchmark.stats and "contender" in benchmark.extra_info:
         info = benchmark.extra_info
-        _rows[benchmark.group][info["contender"]] = (benchmark.stats.stats.median, info["quality"])
+        _rows[benchmark.group][info["contender"]] = (
+            benchmark.stats.stats.median / info["per"],
+            info["quality"],
+        )
 
 
 def _cell(entry, name=""):

@@ -30,6 +30,8 @@ class Race:
         None,
     )  # A race may be run on several; the methods find the current one in `self.case`.
 
+    per = 1  # The timed function does the work this many times.
+
     def quality(self, result):
         return ""
 
@@ -46,7 +48,9 @@ class Race:
                 seconds = time.perf_counter() - started
                 rounds = 1 if seconds > _SLOW else max(3, min(200, int(_SECONDS / seconds)))
             result = benchmark.pedantic(run, rounds=rounds)
-        benchmark.extra_info.update(contender=method.contender, quality=self.quality(result))
+        benchmark.extra_info.update(
+            contender=method.contender, quality=self.quality(result), per=self.per
+        )
 
 
 def slow(method):

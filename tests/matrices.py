@@ -3,6 +3,8 @@
 import numpy as np
 from hypothesis import strategies as st
 
+from tests.reference import distance
+
 DTYPES = st.sampled_from([np.uint8, np.float32, np.float64])
 SEEDS = st.integers(0, 2**32 - 1)
 WIDTHS = st.sampled_from([1, 2, 3, 7, 8, 9, 16, 31, 64, 65, 130])
@@ -54,3 +56,11 @@ def layouts(values):
         values[::-1].copy()[::-1],
         values.astype(values.dtype.newbyteorder(">")),
     ]
+
+
+METRICS = st.sampled_from(
+    [
+        *((name, {}) for name in distance.METRICS if name not in ("minkowski", "hamming_bits")),
+        *(("minkowski", {"p": p}) for p in (1.5, 3)),
+    ]
+)

@@ -99,6 +99,7 @@ struct type_caster<std::span<const T>> {
   PYBIND11_TYPE_CASTER(std::span<const T>, const_name("Vector"));
 
   bool load(handle source, bool) {
+    if (source.is_none()) return true;  // It stands for an empty one.
     const auto array = sightkit::bindings::plain_array<T>(source, 1);
     if (array) value = {static_cast<const T*>(array->data()), std::size_t(array->size())};
     return array.has_value();

@@ -23,7 +23,7 @@ void bind_threads(py::module_& module) {
   module.attr("MOST_THREADS") = kMostThreads;
   module.def("set_num_threads", set_num_threads);
   module.def("num_threads", num_threads);
-  module.def("keep_this_thread_serial", keep_this_thread_serial);
+  module.def("limit_this_thread", limit_this_thread);
   module.def("build_info", [] {
     return py::dict("compiler"_a = SIGHTKIT_COMPILER, "eigen"_a = SIGHTKIT_EIGEN_VERSION);
   });

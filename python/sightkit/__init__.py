@@ -8,7 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sightkit import datasets as datasets
+    from sightkit.arrays.distances import pairwise_distances as pairwise_distances
     from sightkit.arrays.kmeans import KMeans as KMeans
+    from sightkit.arrays.neighbors.classifier import KNeighborsClassifier as KNeighborsClassifier
+    from sightkit.arrays.neighbors.nearest import NearestNeighbors as NearestNeighbors
     from sightkit.arrays.quantize import quantize as quantize
     from sightkit.arrays.svm.svc import SVC as SVC
     from sightkit.config import set_num_threads as set_num_threads
@@ -29,9 +32,12 @@ _HOMES = {
     "DenseSIFT": "features.dense_sift",
     "ImageClassifier": "tasks.classifier",
     "KMeans": "arrays.kmeans",
+    "KNeighborsClassifier": "arrays.neighbors.classifier",
     "LocalFeatures": "features.local",
+    "NearestNeighbors": "arrays.neighbors.nearest",
     "SVC": "arrays.svm.svc",
     "load": "io.models",
+    "pairwise_distances": "arrays.distances",
     "quantize": "arrays.quantize",
     "read_image": "io.images",
     "save": "io.models",

@@ -45,6 +45,52 @@ def test_agrees_with_scikit_learn(tol):
     assert_allclose(ours.cluster_centers_, theirs.cluster_centers_, atol=1e-10)
     assert_array_equal(ours.labels_, theirs.labels_)
     assert ours.inertia_ == pytest.approx(theirs.inertia_)
+    assert ours.n_iter_ == theirs.n_iter_
+    assert_allclose(ours.transform(X), theirs.transform(X))
+    assert ours.score(X, sample_weight=X[:, 0] ** 2) == pytest.approx(
+        theirs.score(X, None, X[:, 0] ** 2)
+    )
+
+
+def test_the_inertia_falls_with_each_round_and_more_runs_do_not_raise_it():
+    X, _ = blobs(2000, 5, 20)
+    one, many = (KMeans(20, init="random", n_init=runs, random_state=0).fit(X) for runs in (1, 8))
+    assert len(one.inertia_history_) == one.n_iter_ + 1
+    assert (np.diff(one.inertia_history_) <= 0).all()
+    assert many.inertia_ < one.inertia_
+
+
+def test_a_weight_counts_as_repeats():
+    X, _ = blobs(300, 4, 5)
+    repeats = np.arange(300) % 4
+    weighed = KMeans(5, init=X[1:6]).fit(X, sample_weight=repeats)
+    assert_allclose(
+        weighed.cluster_centers_, KMeans(5, init=X[1:6]).fit(X.repeat(repeats, 0)).cluster_centers_
+    )
+
+
+def test_rows_without_weight_are_never_centres():
+    X = np.vstack([blobs(50, 2, 3)[0], np.full((50, 2), 1e3)])
+    for init in ("random", "k-means++"):
+        model = KMeans(10, init=init).fit(X, sample_weight=np.arange(100) < 50)
+        assert model.cluster_centers_.max() < 10
+
+
+def test_partial_fit_keeps_the_running_means():
+    X, y = blobs(20_000, 8, 4, spread=0.05)
+    model = KMeans(4, init=X[:4])
+    for batch in np.split(X, [100, 101, 500]):
+        model.partial_fit(batch)
+    assert_allclose(model.cluster_centers_, [X[y == c].mean(axis=0) for c in range(4)])
+    assert_array_equal(model.counts_, 5000)
+    assert_array_equal(model.predict(X), y)
+
+
+@pytest.mark.usefixtures("every_level")
+def test_many_centres_in_few_dimensions():
+    X = np.random.default_rng(0).random((6000, 2))
+    model = KMeans(2500, init=X[:2500], max_iter=3).fit(X)
+    assert_array_equal(model.labels_, distance.quantize(X, model.cluster_centers_))
 
 
 @pytest.mark.usefixtures("every_level")
@@ -88,8 +134,9 @@ def test_a_far_point_leaves_no_trace_in_a_cluster_that_it_has_left():
     assert_allclose(model.cluster_centers_, means, atol=1e-12)
 
 
-def test_bytes_are_not_widened():
-    X = matrix(np.random.default_rng(0), 20_000, 256, np.uint8)
+def test_mapped_bytes_are_neither_copied_nor_widened(tmp_path):
+    np.save(tmp_path / "X.npy", matrix(np.random.default_rng(0), 20_000, 256, np.uint8))
+    X = np.load(tmp_path / "X.npy", mmap_mode="r")
     KMeans(4, max_iter=2, random_state=0).fit(X[:100])
     tracemalloc.start()
     KMeans(4, max_iter=2, random_state=0).fit(X)

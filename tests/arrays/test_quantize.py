@@ -53,7 +53,7 @@ def test_no_descriptors_give_no_words():
 @pytest.mark.parametrize(
     ("rows", "vocabulary", "message"),
     [
-        (np.ones((2, 3)), np.ones((2, 4)), "3 columns but vocabulary has 4"),
+        (np.ones((2, 3)), np.ones((2, 4)), "3 columns but the vocabulary has 4"),
         ([[1, 2], [np.nan, 1]], np.ones((2, 2)), "descriptors contains NaN at row 1, column 0"),
         (np.ones((2, 2)), np.full((9, 2), np.inf, "f"), "vocabulary contains infinity"),
         (np.ones((2, 2)), np.ones((0, 2)), "0 sample"),

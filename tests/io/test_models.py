@@ -9,7 +9,16 @@ from safetensors.numpy import load_file, save_file
 from sklearn.linear_model import LogisticRegression
 
 import sightkit
-from sightkit import SVC, BagOfWords, DenseSIFT, ImageClassifier, KMeans, load, save
+from sightkit import (
+    SVC,
+    BagOfWords,
+    DenseSIFT,
+    ImageClassifier,
+    KMeans,
+    KNeighborsClassifier,
+    load,
+    save,
+)
 from tests.matrices import blobs
 from tests.pictures import textures
 from tests.programs import run_python
@@ -21,7 +30,8 @@ IMAGES, LABELS = textures(3, 5)
 @pytest.mark.parametrize(
     ("model", "data", "labels", "method"),
     [
-        (KMeans(4, init=X[:4]), X, None, "predict"),
+        (KMeans(4, init=X[:4].tolist()), X, None, "predict"),
+        (KNeighborsClassifier(algorithm="cells"), X, np.column_stack([Y, Y > 0]), "predict"),
         (SVC(probability=True), X, Y, "predict_proba"),
         (SVC(), X, np.array(["é", "b", "=c"], object)[Y], "predict"),
         (SVC(), X, Y > 0, "predict"),
@@ -32,7 +42,11 @@ IMAGES, LABELS = textures(3, 5)
 def test_a_model_comes_back_the_same(model, data, labels, method, tmp_path):
     expected = getattr(model.fit(data, labels), method)(data)
     save(model, tmp_path / "m")
-    for copy in (load(tmp_path / "m"), pickle.loads(pickle.dumps(model))):
+    for copy in (
+        load(tmp_path / "m"),
+        load(tmp_path / "m", mmap=True),
+        pickle.loads(pickle.dumps(model)),
+    ):
         assert repr(copy) == repr(model)
         assert_array_equal(getattr(copy, method)(data), expected, strict=True)
 

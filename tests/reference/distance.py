@@ -48,3 +48,20 @@ def quantize_by_product(descriptors, vocabulary, dtype=np.float32):
     return np.concatenate(
         [(halves - part.astype(dtype) @ words.T).argmin(axis=1) for part in parts]
     )
+
+
+def nearest(queries, rows, k, metric="euclidean", **options):
+    table = distances(queries, rows, metric, **options)
+    ids = np.argsort(table, axis=1, kind="stable")[:, :k]
+    return np.take_along_axis(table, ids, axis=1), ids
+
+
+def nearest_by_product(queries, rows, k, halves=None):
+    """The ids of the k nearest by L2, as people compute them for speed."""
+    halves = np.einsum("ij,ij->i", rows, rows) / 2 if halves is None else halves
+    parts = []
+    for part in np.array_split(queries, max(1, min(len(queries), len(queries) * len(rows) >> 25))):
+        scores = halves - part @ rows.T
+        best = scores.argmin(axis=1)[:, None] if k == 1 else scores.argpartition(k - 1)[:, :k]
+        parts.append(np.take_along_axis(best, np.take_along_axis(scores, best, 1).argsort(), 1))
+    return np.concatenate(parts)

@@ -148,10 +148,6 @@ class Lloyd {
     return total;
   }
 
-  bool any_point_moved() const {
-    return std::ranges::any_of(moves_, [](const auto& part) { return !part.empty(); });
-  }
-
   // Moves each empty cluster onto a far point. Returns whether any moved.
   bool refill() {
     std::vector<Index> empty, far;
@@ -273,7 +269,7 @@ Clustering lloyd(const Rows& data, std::span<const double> weights, Matrix<doubl
     state.refill();
     const double moved = state.recentre();
     inertia.push_back(state.assign());
-    if (!state.any_point_moved() || moved <= small_move) break;
+    if (moved <= small_move) break;
   }
   while (state.refill()) inertia.back() = state.assign();
   return state.finish(std::move(inertia));

@@ -18,7 +18,7 @@ struct Clustering {
   std::vector<double> inertia;
 };
 
-// Stops after `max_rounds`, when no point changes cluster, or when the squared moves of the centres
+// Stops after `max_rounds`, or when the squared moves of the centres
 // sum to at most `tolerance` times the data's mean variance. An empty cluster takes over the point
 // that is furthest from its centre; none is left empty unless distinct points run out.
 Clustering lloyd(const Rows& data, std::span<const double> weights, Matrix<double> centres,

@@ -3,8 +3,11 @@
 // A filter bounds the distance from each query to each row, block by block, and only the rows that
 // the bounds cannot rule out have their distance computed as metric.h defines it. The answer is
 // therefore that of a direct float64 computation, whatever the filter, batch or thread count.
+// Equal distances go to the lower id. An index never changes, so any number of threads may search
+// it.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "sightkit/distance/block.h"
@@ -13,10 +16,34 @@
 
 namespace sightkit {
 
+class KdTree;
+
+// What a search may pass over.
+struct SearchScope {
+  std::span<const std::uint8_t> removed;  // Empty, or not zero for each row to leave out.
+  // Empty, or for each query equally many distinct cells to search, the likeliest first.
+  std::span<const Index> cells;
+};
+
+struct NeighborTable {
+  Matrix<double> distances;
+  Matrix<Index> ids;  // -1 where the scope holds too few rows.
+};
+
+struct NeighborLists {
+  Array<double> distances;
+  Array<Index> ids;
+  Array<Index> starts;  // Query i has the entries from starts[i] up to starts[i + 1].
+};
+
 class SearchIndex {
  public:
   // `base` must outlive the index. Queries may have any type; `expected` only tunes the codes.
-  SearchIndex(const Rows& base, Metric metric, Element expected);
+  // `cells` is empty, or gives each row the number of its cell.
+  SearchIndex(const Rows& base, Metric metric, Element expected, std::span<const Index> cells = {});
+
+  // An index of `base`, which begins with this one's rows. They share what was computed for those.
+  SearchIndex extended(const Rows& base, std::span<const Index> cells = {}) const;
 
   const Rows& base() const { return base_; }
 
@@ -28,15 +55,31 @@ class SearchIndex {
   // distance to every other row.
   void improve_nearest(const Rows& queries, Index* ids, double* distances, double* runner_up) const;
 
+  NeighborTable top_k(const Rows& queries, Index k, const SearchScope& scope) const;
+
+  NeighborLists within(const Rows& queries, double radius, const SearchScope& scope) const;
+
  private:
+  using Cell = std::vector<std::shared_ptr<const Block>>;
+
+  void plant_tree();
+  void append(Index first, std::span<const Index> cells);
+
   template <class Make, class Take>
-  void search(const Rows& queries, Make make, Take take) const;
+  void search(const Rows& queries, const SearchScope& scope, Index bytes_per_query, Make make,
+              Take take) const;
 
   Rows base_;
   Metric metric_;
+  Element expected_;
   Space space_;
-  bool has_codes_;
-  std::vector<Block> blocks_;
+  Index built_for_;  // The number of rows that chose the space, and that any tree holds.
+  std::shared_ptr<const KdTree> tree_;
+  std::vector<Cell> cells_;
 };
+
+// The k nearest among each query's own candidates, which must be distinct. Those below 0 are none.
+NeighborTable rerank(const Rows& base, Metric metric, const Rows& queries,
+                     const MatrixView<Index>& candidates, Index k);
 
 }  // namespace sightkit

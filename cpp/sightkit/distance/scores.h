@@ -16,6 +16,44 @@ inline float as_cut(double value) {
   return float(std::min<double>(value + std::abs(value) * FLT_EPSILON + FLT_MIN, FLT_MAX));
 }
 
+// A value that at least `rank` of `values` do not exceed, and seldom an eighth more. The values are
+// padded with infinity to whole registers. Bisection compares whole registers and never mispredicts
+// on single values, so it is many times as fast as a selection.
+inline float upper_quantile(const float* values, Index count, Index rank) {
+  constexpr int kLanes = simd::kLanes<float>, kMostSteps = 24;
+  const simd::Floats infinity = simd::broadcast(kInfinity<float>);
+  const auto largest_within = [&](float cut) {
+    simd::Floats largest = -infinity;
+    for (Index j = 0; j < count; j += kLanes) {
+      const simd::Floats some = simd::load(values + j);
+      largest = some <= cut ? simd::max(largest, some) : largest;
+    }
+    return simd::reduce(largest, simd::max);
+  };
+  const auto count_within = [&](float cut) {
+    Index within = 0;
+    for (Index j = 0; j < count; j += kLanes) {
+      within += std::popcount(simd::bits_at_most(simd::load(values + j), simd::broadcast(cut)));
+    }
+    return within;
+  };
+  simd::Floats smallest = infinity;
+  for (Index j = 0; j < count; j += kLanes) smallest = simd::min(smallest, simd::load(values + j));
+  float low = simd::reduce(smallest, simd::min), high = largest_within(FLT_MAX);
+  Index within = count_within(high);
+  if (within < rank) return kInfinity<float>;
+  if (count_within(low) >= rank) return low;
+  for (int step = 0; step < kMostSteps && within > rank + rank / 8; ++step) {
+    const float middle = low / 2 + high / 2;
+    const Index found = count_within(middle);
+    // Now and then `high` drops to a value itself, which passes over the gap below an outlier.
+    high = found < rank ? high : step % 4 == 3 ? largest_within(middle) : middle;
+    low = found < rank ? middle : low;
+    within = found < rank ? within : found;
+  }
+  return largest_within(high);
+}
+
 // At most `kMostBlockRows` scores, followed by infinity up to a multiple of `kGroup`.
 class Scores {
  public:
@@ -26,14 +64,25 @@ class Scores {
   float operator[](Index j) const { return values_[j]; }
   void erase(Index j) { values_[j] = kInfinity<float>; }
 
-  // The smallest score in each lane.
-  simd::Floats lane_minima() const {
+  float smallest() const {
     simd::Floats low = group_minima(0);
     for (Index j = kGroup; j < end_; j += kGroup) low = simd::min(low, group_minima(j));
-    return low;
+    return simd::reduce(low, simd::min);
   }
 
-  float smallest() const { return simd::reduce(lane_minima(), simd::min); }
+  // A score that at least `rank` scores do not exceed, and seldom many more.
+  float quantile(Index rank) const {
+    // Minima are scores of distinct rows, and a few for each rank are nearly as telling as all.
+    float minima[kMostBlockRows];
+    const Index count = std::min(end_, round_up(3 * rank, kLanes));
+    for (Index j = 0; j < count; j += kLanes) {
+      simd::Floats low = simd::load(values_ + j);
+      for (Index at = j + count; at < end_; at += count)
+        low = simd::min(low, simd::load(values_ + at));
+      simd::store(minima + j, low);
+    }
+    return upper_quantile(minima, count, rank);
+  }
 
   struct Lowest {
     float score, next_score;
@@ -80,12 +129,6 @@ class Scores {
         visit(start + std::countr_zero(bits));
       }
     }
-  }
-
-  Index count_within(float cut) const {
-    Index count = 0;
-    for (Index j = 0; j < end_; j += kGroup) count += std::popcount(group_bits(j, cut));
-    return count;
   }
 
  private:

@@ -65,6 +65,10 @@ Space::Space(Metric metric, const Rows& base, bool for_bytes)
     centre_ = ops::CodeProduct::kByteCentre;
     return;
   }
+  if (kind_ == minkowski) {
+    kind_ = metric.p < 2 ? euclidean : chebyshev;
+    stretch_ = (1 + 1e-9) * std::pow(double(base.width()), 1 / metric.p - (metric.p < 2 ? 0.5 : 0));
+  }
   if (kind_ == inner_product) common_norm_ = kNormHeadroom * largest_norm(base);
   const Index width = base.width(), stride = std::max<Index>(1, base.count() / kSampleRows);
   Array<double> sum = Array<double>::Zero(width);
@@ -118,6 +122,7 @@ void Space::embed(const Rows& rows, Index i, Role role, float* out) const {
 Space::Reach Space::reach(const Rows& queries, Index i) const {
   Reach reach;
   reach.slack_ = kSmallest;
+  reach.stretch_ = stretch_;
   reach.factor_ = kind_ == intersection ? 2 * scale_
                   : kind_ == hellinger  ? std::sqrt(2.0) * scale_
                                         : scale_;

@@ -11,6 +11,7 @@
 //                   extra axis, queries by scaling
 //   intersection    Manhattan distance, with the row's sum as an extra column
 //   chi2            the root of chi2
+//   minkowski       Euclidean distance below p = 2 and Chebyshev above, which only bound it
 //
 // Centring and a power-of-two scale make the result independent of the data's offset and unit.
 #pragma once
@@ -58,12 +59,13 @@ class Space {
     }
     // The other way, where the space only scales the metric.
     double lower_inverse(double value) const { return (value - slack_) * (1 - 1e-9) / factor_; }
-    // How far float64 rounding in the exact distance can move it, in this space.
-    double slack() const { return slack_; }
+    // No row that the metric puts before one at `value` in this space lies beyond the result.
+    double beyond(double value) const { return value * stretch_ + 2 * slack_; }
 
    private:
     friend class Space;
-    double factor_ = 1, shift_ = 0, slack_ = 0;
+    double factor_ = 1, shift_ = 0, stretch_ = 1;
+    double slack_ = 0;  // How far float64 rounding in the exact distance can move it.
     bool is_squared_ = false;
   };
   Reach reach(const Rows& queries, Index i) const;
@@ -73,6 +75,7 @@ class Space {
   void lift(const Rows& rows, Index i, Role role, Use use) const;
 
   MetricKind kind_;
+  double stretch_ = 1;
   Array<double> centre_;
   double scale_ = 1;
   double common_norm_ = 1;  // For cosine and inner_product.

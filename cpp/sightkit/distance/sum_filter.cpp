@@ -17,28 +17,32 @@ float length(Term term, const Eigen::Ref<const Eigen::RowVectorXf>& row) {
 
 }  // namespace
 
+SumBounds SumBounds::of_floats(const Space& space, const float* query) {
+  const Eigen::Map<const Eigen::RowVectorXf> row(query, space.width());
+  // Panels sums at most 512 columns in a row before it adds the slices up.
+  const Index roundings = 10 + std::min<Index>(space.width(), 512) + space.width() / 256;
+  // A base row is no longer than the query plus their distance, so this covers its rounding too.
+  const float error = 2 * FLT_EPSILON * length(space.term(), row) + float(Space::kSmallest);
+  const bool is_far = row.lpNorm<Eigen::Infinity>() > Space::kFurthestQuery;
+  return {FLT_EPSILON * float(roundings), is_far ? kInfinity<float> : error,
+          space.is_euclidean() || space.term() == Term::chi2};
+}
+
 SumFilter::SumFilter(const Space& space, const Rows& base, const Rows& queries)
     : space_(space),
       base_(base),
       in_bytes_(space.keeps_bytes() && Panels::working_type(space.term(), queries, base,
                                                             Element::float32) == Element::uint8),
-      is_squared_(space.is_euclidean() || space.term() == Term::chi2),
       scores_(std::min(batch_for(base.width()), queries.count()), kMostBlockRows + Scores::kLanes),
-      errors_(Array<float>::Zero(queries.count())) {
-  share_ = 2 * FLT_EPSILON;
+      bounds_(queries.count(), {2 * FLT_EPSILON, 0, space.is_euclidean()}) {
   if (in_bytes_) {
     query_bytes_ = queries.to_matrix<std::uint8_t>();
     return;
   }
-  // Panels sums at most 512 columns in a row before it adds the slices up.
-  share_ += FLT_EPSILON * float(8 + std::min<Index>(space.width(), 512) + space.width() / 256);
   query_floats_.resize(queries.count(), space.width());
   for (Index i = 0; i < queries.count(); ++i) {
     space.embed(queries, i, Role::query, &query_floats_(i, 0));
-    const bool is_far = query_floats_.row(i).lpNorm<Eigen::Infinity>() > Space::kFurthestQuery;
-    // A base row is no longer than the query plus their distance, so this covers its rounding too.
-    const float rounding = 2 * FLT_EPSILON * length(space.term(), query_floats_.row(i));
-    errors_[i] = is_far ? kInfinity<float> : rounding + float(Space::kSmallest);
+    bounds_[i] = SumBounds::of_floats(space, &query_floats_(i, 0));
   }
 }
 

@@ -19,6 +19,9 @@ struct SumBounds {
   float error;      // The absolute error.
   bool is_squared;  // Whether a score is the square of a distance.
 
+  // For sums in float32 with an embedded query.
+  static SumBounds of_floats(const Space& space, const float* query);
+
   // The three have the meanings of CodedBounds.
   float cut(double limit) const {
     const double reach = (limit + error) / (1 - share);
@@ -46,16 +49,15 @@ class SumFilter {
   void open(const Block& block);
   void score(std::span<const Index> batch);
   Scores scores(Index place_in_batch) { return {&scores_(place_in_batch, 0), panels_.count()}; }
-  SumBounds bounds(Index query) const { return {share_, errors_[query], is_squared_}; }
+  SumBounds bounds(Index query) const { return bounds_[query]; }
 
  private:
   const Space& space_;
   Rows base_;
-  bool in_bytes_, is_squared_;
-  float share_ = 0;
+  bool in_bytes_;
   Matrix<std::uint8_t> query_bytes_;
   Matrix<float> query_floats_, block_floats_, scores_;
-  Array<float> errors_;
+  std::vector<SumBounds> bounds_;
   Panels panels_;
 };
 

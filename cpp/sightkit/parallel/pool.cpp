@@ -28,6 +28,7 @@ struct Loop {
   const std::function<void(Index)>& task;
   Index count;
   Loop* parent;
+  int threads;
   std::atomic<Index> next = 0;
   std::atomic<bool> failed = false;
   std::exception_ptr error = nullptr;
@@ -50,12 +51,13 @@ struct Loop {
 std::atomic<int> thread_count =
     std::clamp<int>(std::thread::hardware_concurrency(), 1, kMostThreads);
 thread_local Loop* current_loop = nullptr;
-thread_local bool is_serial = false;
+thread_local int thread_limit = kMostThreads;
 thread_local void (*current_poll)() = nullptr;
 thread_local Clock::time_point next_poll;
 
 void work_on(Loop& loop) {
   Loop* const outer = std::exchange(current_loop, &loop);
+  const int outer_limit = std::exchange(thread_limit, loop.threads);
   loop.attempt([&] {
     for (Index i; (i = loop.next++) < loop.count;) {
       checkpoint();
@@ -63,6 +65,7 @@ void work_on(Loop& loop) {
     }
   });
   current_loop = outer;
+  thread_limit = outer_limit;
 }
 
 class Pool {
@@ -77,7 +80,7 @@ class Pool {
     lock.lock();
     std::erase(open_, &loop);
     while (loop.helpers > 0) {
-      if (help(lock, &loop)) continue;
+      if (help(lock, &loop, 0)) continue;
       wait(lock, /*wake_to_poll=*/true);
       lock.unlock();
       loop.attempt(checkpoint);
@@ -93,7 +96,7 @@ class Pool {
       for (; workers_ < thread_count - 1; ++workers_) {
         std::thread([this, rank = workers_ + 1] {
           for (Lock lock(mutex_);;) {
-            if (rank >= thread_count || !help(lock, nullptr)) wait(lock, /*wake_to_poll=*/false);
+            if (!help(lock, nullptr, rank)) wait(lock, /*wake_to_poll=*/false);
           }
         }).detach();
       }
@@ -103,9 +106,10 @@ class Pool {
   }
 
   // Works on one open loop that is nested in `outer`, or on any if that is null.
-  bool help(Lock& lock, const Loop* outer) {
-    const auto found = std::ranges::find_if(
-        open_, [&](const Loop* loop) { return loop->has_work() && loop->is_inside(outer); });
+  bool help(Lock& lock, const Loop* outer, int rank) {
+    const auto found = std::ranges::find_if(open_, [&](const Loop* loop) {
+      return rank < loop->threads && loop->has_work() && loop->is_inside(outer);
+    });
     if (found == open_.end()) return false;
     Loop& loop = **found;
     ++loop.helpers;
@@ -155,13 +159,13 @@ Pool* pool = [] {
 
 void set_num_threads(int count) { thread_count = std::clamp(count, 1, kMostThreads); }
 
-int num_threads() { return is_serial ? 1 : thread_count.load(); }
+int num_threads() { return std::min(thread_limit, thread_count.load()); }
 
-void keep_this_thread_serial() { is_serial = true; }
+int limit_this_thread(int count) { return std::exchange(thread_limit, std::max(count, 1)); }
 
 void parallel_for(Index count, const std::function<void(Index)>& task) {
-  Loop loop{task, count, current_loop};
-  if (count > 1 && num_threads() > 1) {
+  Loop loop{task, count, current_loop, num_threads()};
+  if (count > 1 && loop.threads > 1) {
     pool->run(loop);
   } else {
     work_on(loop);

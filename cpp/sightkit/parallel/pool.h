@@ -19,8 +19,8 @@ void set_num_threads(int count);
 // The threads that a loop started here may use, the caller included.
 int num_threads();
 
-// Keeps the loops of the calling thread on that thread, for callers with threads of their own.
-void keep_this_thread_serial();
+// Caps the threads of the loops that the calling thread starts, and returns the cap before.
+int limit_this_thread(int count);
 
 // Runs task(0) ... task(count - 1). The first exception stops the loop and is thrown from here.
 void parallel_for(Index count, const std::function<void(Index)>& task);

@@ -43,10 +43,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _forget(self) -> None:
         """Drop an earlier fit, so that a failed one cannot leave a mixture of two."""
-        for name in [*self._fitted_attributes(), "_derived_cache"]:
+        for name in [*Estimator._fitted_attributes(self), "_derived_cache"]:
             self.__dict__.pop(name, None)
 
     def _fitted_attributes(self) -> dict[str, Any]:
+        """What a saved model holds."""
         return {name: value for name, value in vars(self).items() if name.endswith("_")}
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -81,8 +82,17 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     classes_: NDArray[Any]
 
-    def _encode_labels(self, y: ArrayLike | None, count: int, *, fewest_classes: int = 2) -> Ids:
+    def _encode_labels(self, y: ArrayLike | None, count: int) -> Ids:
         """Set `classes_`, and return each sample's place in it."""
+        self.classes_, codes = self._encode(y, count)
+        if len(self.classes_) < 2:
+            raise ValueError(
+                "a classifier needs at least two classes, "
+                f"but the data has one class, {self.classes_.tolist()[0]!r}"
+            )
+        return codes
+
+    def _encode(self, y: ArrayLike | None, count: int) -> tuple[NDArray[Any], Ids]:
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
@@ -95,11 +105,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             check_classification_targets(labels)
         if len(labels) != count:
             raise ValueError(f"there are {count} samples but {len(labels)} labels")
-        self.classes_, codes = np.unique(labels, return_inverse=True)
-        if len(self.classes_) < fewest_classes:
-            found = f"one class, {self.classes_.tolist()[0]!r}" if count else "no samples"
-            raise ValueError(f"a classifier needs at least two classes, but the data has {found}")
-        return codes.astype(np.int64, copy=False)
+        classes, codes = np.unique(labels, return_inverse=True)
+        return classes, codes.astype(np.int64, copy=False)
 
 
 class Transformer(TransformerMixin, Estimator):  # type: ignore[misc]

@@ -1,12 +1,14 @@
-"""The one `map` that spreads images over threads."""
+"""The one `map` that spreads images over threads, and the cap of `n_jobs`."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from threading import Event
 from typing import TypeVar
 
 from sightkit import _native
+from sightkit._base.checks import check_whole
 from sightkit._base.progress import stage
 
 Item = TypeVar("Item")
@@ -14,6 +16,22 @@ Result = TypeVar("Result")
 
 _LARGEST_BATCH = 16
 _BATCHES_AHEAD = 4  # For each thread. It bounds the results that wait in memory.
+
+
+@contextmanager
+def limited_to(n_jobs: int | None) -> Iterator[None]:
+    """None and -1 are all threads, and -2 all but one."""
+    threads = _native.core.num_threads()
+    asked = -1 if n_jobs is None else check_whole(n_jobs, "n_jobs", -(2**31))
+    if asked == 0:
+        raise ValueError("n_jobs must not be 0")
+    before = _native.core.limit_this_thread(
+        min(threads, asked) if asked > 0 else threads + 1 + asked
+    )
+    try:
+        yield
+    finally:
+        _native.core.limit_this_thread(before)
 
 
 def map_items(
@@ -41,7 +59,7 @@ def map_items(
             advance(len(results))
             return results
 
-        with ThreadPoolExecutor(threads, "sightkit", _native.core.keep_this_thread_serial) as pool:
+        with ThreadPoolExecutor(threads, "sightkit", _native.core.limit_this_thread, (1,)) as pool:
             waiting: deque[Future[list[Result]]] = deque()
             try:
                 for start in range(0, len(items), size):

@@ -5,17 +5,23 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClusterMixin
+from scipy.sparse import csr_array
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
 
 from sightkit import _native
 from sightkit._base.checks import Seed, check_choice, check_number, check_seed, check_whole
-from sightkit._base.estimators import Estimator
+from sightkit._base.estimators import Transformer
 from sightkit._base.progress import showing_progress, stage
 from sightkit._base.rows import Doubles, Ids, Rows, check_rows, check_weights
+from sightkit.arrays.distances import pairwise_distances
+from sightkit.arrays.quantize import Vocabulary
+
+_ROWS_AT_ONCE = 8192
 
 
-class KMeans(ClusterMixin, Estimator):  # type: ignore[misc]
+class KMeans(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transformer):  # type: ignore[misc]
     """k-means with exact assignments, under scikit-learn's names.
 
     Parameters
@@ -31,6 +37,9 @@ class KMeans(ClusterMixin, Estimator):  # type: ignore[misc]
     verbose : bool
         Show progress on a terminal.
     random_state : int, generator or None
+    copy_x, algorithm
+        As in scikit-learn, where they do not change the result. Here X is never written to, and
+        there is one algorithm.
 
     Attributes
     ----------
@@ -43,6 +52,8 @@ class KMeans(ClusterMixin, Estimator):  # type: ignore[misc]
     inertia_history_ : array
         The inertia at the start and after each round.
     n_iter_ : int
+    counts_ : array
+        The weight of the rows that each centre stands for.
     """
 
     def __init__(
@@ -55,6 +66,8 @@ class KMeans(ClusterMixin, Estimator):  # type: ignore[misc]
         tol: float = 1e-4,
         verbose: bool | int = 0,
         random_state: Seed = None,
+        copy_x: bool = True,
+        algorithm: str = "lloyd",
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -63,6 +76,8 @@ class KMeans(ClusterMixin, Estimator):  # type: ignore[misc]
         self.tol = tol
         self.verbose = verbose
         self.random_state = random_state
+        self.copy_x = copy_x
+        self.algorithm = algorithm
 
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X, which are read in place if they are uint8, float32 or float64."""
@@ -71,6 +86,7 @@ class KMeans(ClusterMixin, Estimator):  # type: ignore[misc]
         clusters = check_whole(self.n_clusters, "n_clusters", 1)
         rounds = check_whole(self.max_iter, "max_iter", 0)
         tolerance = check_number(self.tol, "tol", 0)
+        check_choice(self.algorithm, "algorithm", ["lloyd", "elkan"])
         if len(rows) < clusters:
             raise ValueError(f"n_samples={len(rows)} should be >= n_clusters={clusters}")
         generator = check_seed(self.random_state)
@@ -86,17 +102,70 @@ class KMeans(ClusterMixin, Estimator):  # type: ignore[misc]
         self.inertia_history_ = history
         self.inertia_ = float(history[-1])
         self.n_iter_ = len(history) - 1
-        found = np.count_nonzero(np.bincount(self.labels_, weights))
+        self.counts_ = np.bincount(self.labels_, weights, clusters)
+        found = np.count_nonzero(self.counts_)
         if found < clusters:
             message = f"X has only {found} distinct points, fewer than n_clusters={clusters}"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         self._mark_fitted()
         return self
 
+    def partial_fit(
+        self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Learn from one more batch: each centre becomes the mean of all rows it has been given.
+
+        The first batch is clustered as by `fit`. `labels_` and `inertia_` describe the last batch
+        under the centres that it met.
+        """
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X, sample_weight=sample_weight)
+        rows = self._check_X(X, reset=False).rows
+        weights = check_weights(sample_weight, len(rows))
+        self.labels_, self.inertia_ = self._assign(rows, weights)
+        self.inertia_history_ = np.append(self.inertia_history_, self.inertia_)
+        self.counts_ = self.counts_ + np.bincount(self.labels_, weights, len(self.counts_))
+        moves = np.zeros(self.cluster_centers_.shape)
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            part = slice(first, first + _ROWS_AT_ONCE)
+            labels = self.labels_[part]
+            places = (labels, np.arange(len(labels)))
+            members = csr_array((weights[part], places), shape=(len(moves), len(labels)))
+            moves += members @ np.subtract(rows[part], self.cluster_centers_[labels], dtype=float)
+        moves /= np.where(self.counts_ > 0, self.counts_, 1)[:, None]
+        self.cluster_centers_ = (self.cluster_centers_ + moves).astype(self.cluster_centers_.dtype)
+        self._mark_fitted()
+        return self
+
     def predict(self, X: ArrayLike) -> Ids:
         """The nearest centre to each row."""
         rows = self._check_X(X, reset=False).rows
-        return _native.core.SearchIndex(self.cluster_centers_, rows.dtype == np.uint8).nearest(rows)
+        return self._derived().nearest(rows)  # type: ignore[no-any-return]
+
+    def transform(self, X: ArrayLike) -> Rows:
+        """The distance from each row to each centre."""
+        return pairwise_distances(self._check_X(X, reset=False).rows, self.cluster_centers_)
+
+    def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
+        """The negative of the inertia of X."""
+        rows = self._check_X(X, reset=False).rows
+        return -self._assign(rows, check_weights(sample_weight, len(rows)))[1]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def _derive(self) -> Vocabulary:
+        return Vocabulary(self.cluster_centers_)
+
+    def _assign(self, rows: Rows, weights: Doubles) -> tuple[Ids, float]:
+        distances, labels = self._derived().index_for(rows).top_k(rows, 1, None, None)
+        return labels[:, 0], float((weights * distances[:, 0] ** 2).sum())
 
     def _count_runs(self) -> int:
         if self.n_init == "auto":

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from sightkit import _native
 from sightkit._base.checks import Seed, check_choice, check_seed, check_whole
 from sightkit._base.progress import showing_progress
-from sightkit._base.rows import Floats, check_rows, check_same_width
+from sightkit._base.rows import Floats, check_rows
 from sightkit.arrays.kmeans import KMeans
+from sightkit.arrays.quantize import Vocabulary
 from sightkit.encoders.base import Encoder
 from sightkit.features.local import Extractor, LocalFeatures
 
@@ -117,21 +118,17 @@ class BagOfWords(Encoder):
                 self.vocabulary_ = clusters.fit(sample).cluster_centers_
         self._mark_fitted()
 
-    def _derive(self) -> dict[bool, Any]:
-        words = check_rows(self.vocabulary_, "vocabulary_").rows
-        return {
-            for_bytes: _native.core.SearchIndex(words, for_bytes) for for_bytes in (False, True)
-        }
+    def _derive(self) -> Vocabulary:
+        return Vocabulary(self.vocabulary_)
 
     def _count(self, items: Sequence[Any]) -> Floats:
-        indexes = self._derived()
+        vocabulary = self._derived()
         width = len(self.vocabulary_) * len(self._cell_weights())
 
         def count(local: LocalFeatures) -> Floats:
             if not len(local):
                 return np.zeros(width, np.float32)
-            check_same_width(local.descriptors, "descriptors", self.vocabulary_, "the vocabulary")
-            index = indexes[local.descriptors.dtype == np.uint8]
+            index = vocabulary.index_for(local.descriptors)
             return _native.core.count_words(
                 index, local.descriptors, local.xy, self.levels, *local.image_size
             ).ravel()

@@ -15,6 +15,7 @@ from sightkit.io.atomic import replacing
 
 FORMAT_VERSION = 1
 
+_BYTES = {"8": 1, "16": 2, "32": 4, "64": 8}
 _Arrays = dict[str, NDArray[Any]]
 
 
@@ -35,16 +36,24 @@ def save(model: Estimator, path: str | os.PathLike[str]) -> None:
             raise OSError(f"cannot write {os.fspath(path)}: {error}") from None
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Read a model that `save` wrote. No code that the file names is run."""
+def load(path: str | os.PathLike[str], *, mmap: bool = False) -> Any:
+    """Read a model that `save` wrote. No code that the file names is run.
+
+    With `mmap`, its arrays stay in the file, read-only, and processes that load it share them.
+    `save` may replace the file meanwhile, but nothing may write into it.
+    """
     name = os.fspath(path)
     with open(path, "rb"):  # noqa: PTH123 - It names the file and the cause, unlike safetensors.
         pass
     try:
         with safe_open(name, framework="numpy") as file:
             metadata = file.metadata() or {}
-            arrays = {key: file.get_tensor(key) for key in file.offset_keys()}
-    except (SafetensorError, TypeError) as error:
+            arrays = (
+                _map_arrays(name)
+                if mmap
+                else {key: file.get_tensor(key) for key in file.offset_keys()}
+            )
+    except (SafetensorError, TypeError, KeyError) as error:
         raise ValueError(f"{name} is not a sightkit model, or is damaged: {error}") from None
     if metadata.get("format") != "sightkit":
         raise ValueError(f"{name} is a safetensors file, but not a sightkit model")
@@ -60,6 +69,20 @@ def load(path: str | os.PathLike[str]) -> Any:
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         raise ValueError(f"{name} is damaged: {error}") from None
     return model
+
+
+def _map_arrays(name: str) -> _Arrays:
+    """For a file that safetensors has checked. Its own NumPy reader always copies."""
+    content = np.memmap(name, np.uint8, "r")
+    start = 8 + int.from_bytes(content[:8], "little")
+    entries = json.loads(bytes(content[8:start]))
+    entries.pop("__metadata__", None)
+    arrays: _Arrays = {}
+    for key, entry in entries.items():
+        (begin, end), kind = entry["data_offsets"], entry["dtype"]
+        dtype = "?" if kind == "BOOL" else f"<{kind[0].lower()}{_BYTES[kind[1:]]}"
+        arrays[key] = content[start + begin : start + end].view(dtype).reshape(entry["shape"])
+    return arrays
 
 
 def _public_class(name: str) -> type[Estimator] | None:

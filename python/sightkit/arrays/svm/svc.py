@@ -11,10 +11,11 @@ from sklearn.utils.metaestimators import available_if
 from sightkit import _native
 from sightkit._base.checks import Seed, check_choice, check_number, check_seed, check_whole
 from sightkit._base.estimators import Classifier
+from sightkit._base.probabilities import put_first
 from sightkit._base.progress import showing_progress, stage
 from sightkit._base.rows import CheckedRows, Doubles, Ids, Rows, check_weights
 from sightkit.arrays.kernels import Kernel, needs_histograms
-from sightkit.arrays.svm.calibration import fit_sharpness, put_first
+from sightkit.arrays.svm.calibration import fit_sharpness
 from sightkit.arrays.svm.machines import Machines
 from sightkit.arrays.svm.problem import Problem
 

@@ -1,45 +1,13 @@
-// What a search keeps of the rows that it visits for one query.
+// The reducer for the nearest row, with a lower bound on the distance of every other.
 //
-// A reducer is offered a block's scores with their bounds, or a row whose exact distance it must
-// compute. Its answer rests on exact distances alone, and equal ones go to the lower id.
+// The best row so far is not measured until another comes so close that the bounds cannot tell them
+// apart. This reducer knows nothing of removed rows.
 #pragma once
 
-#include <vector>
-
-#include "sightkit/distance/block.h"
-#include "sightkit/distance/metric.h"
-#include "sightkit/distance/scores.h"
-#include "sightkit/distance/space.h"
+#include "sightkit/distance/probe.h"
 
 namespace sightkit {
 
-struct Neighbor {
-  double distance;
-  Index id;
-
-  bool operator<(const Neighbor& other) const {
-    return distance < other.distance || (distance == other.distance && id < other.id);
-  }
-};
-
-// One query's way to exact distances.
-struct Probe {
-  const ExactDistance* exact;
-  const Rows* base;
-  const void* query;
-  Space::Reach reach;
-  Index* measured;  // Counts the exact distances, to tell when a filter rules out too little.
-
-  Neighbor measure(Index id) const {
-    ++*measured;
-    const double distance = (*exact)(query, (*base)[id]);
-    // Overflow can give NaN, which would break the order.
-    return {distance == distance ? distance : kInfinity<double>, id};
-  }
-};
-
-// The nearest row, and a lower bound on the distance of every other. The best row so far is not
-// measured until another comes so close that the bounds cannot tell them apart.
 class Nearest {
  public:
   Nearest(const Probe& probe, bool wants_runner_up)
@@ -56,15 +24,15 @@ class Nearest {
   static Glance glance(Scores scores) { return scores.lowest(); }
 
   template <class Bounds>
-  void offer(const Block& block, const Bounds& bounds, Scores scores, Glance lowest) {
+  void offer(Ids ids, const Bounds& bounds, Scores scores, Glance lowest) {
     float rest = lowest.score;
     if (rest <= bounds.cut(limit_)) {
-      consider(block, bounds, lowest.place, lowest.score);
+      consider(ids, bounds, lowest.place, lowest.score);
       rest = lowest.next_score;
       if (float cut = bounds.cut(limit_); rest <= cut) {
         scores.erase(lowest.place);
         scores.for_each_within(cut, [&](Index j) {
-          consider(block, bounds, j, scores[j]);
+          consider(ids, bounds, j, scores[j]);
           scores.erase(j);
           cut = bounds.cut(limit_);
         });
@@ -83,6 +51,13 @@ class Nearest {
     others_ = std::min(others_, std::max(row.distance, earlier.distance));
   }
 
+  void absorb(const Nearest& other) {
+    if (other.best_.id != kNone) offer(other.best_.id);
+    others_ = std::min(others_, other.others_);
+    others_in_space_ = std::min(others_in_space_, other.others_in_space_);
+  }
+
+  double limit() const { return limit_; }
   Index best_id() const { return best_.id; }
   Neighbor best() const {
     return is_measured_ || best_.id == kNone ? best_ : probe_.measure(best_.id);
@@ -97,19 +72,19 @@ class Nearest {
   static constexpr Index kNone = std::numeric_limits<Index>::max();
 
   template <class Bounds>
-  SIGHTKIT_INLINE void consider(const Block& block, const Bounds& bounds, Index j, float score) {
-    if (block.ids[j] == best_.id) return;
+  SIGHTKIT_INLINE void consider(Ids ids, const Bounds& bounds, Index j, float score) {
+    if (ids[j] == best_.id) return;
     const Interval interval = bounds.interval(score, j);
-    const double limit = interval.high + 2 * probe_.reach.slack();
+    const double limit = probe_.reach.beyond(interval.high);
     if (interval.low > limit_) {
       others_in_space_ = std::min<double>(others_in_space_, interval.low);
     } else if (best_.id == kNone || (!is_measured_ && limit < best_low_)) {
       others_in_space_ = std::min(others_in_space_, best_low_);
-      best_.id = block.ids[j];
+      best_.id = ids[j];
       best_low_ = interval.low;
       limit_ = limit;
     } else {
-      offer(block.ids[j]);
+      offer(ids[j]);
     }
   }
 

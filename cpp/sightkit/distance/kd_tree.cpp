@@ -1,0 +1,103 @@
+#include "sightkit/distance/kd_tree.h"
+
+#include <numeric>
+
+#include "sightkit/parallel/pool.h"
+
+namespace sightkit {
+namespace {
+
+constexpr Index kSampleRows = 15;
+constexpr Index kRowsPerTask = 4096;
+
+using Layout = PanelLayout<ops::OverReals<float>>;
+
+}  // namespace
+
+KdTree::KdTree(const Space& space, const Rows& base) : width_(space.width()), ids_(base.count()) {
+  Matrix<float> points(base.count(), width_);
+  parallel_chunks(base.count(), kRowsPerTask, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) space.embed(base, i, Role::base, &points(i, 0));
+  });
+  std::iota(ids_.begin(), ids_.end(), 0);
+  build(root_, points, ids_);
+}
+
+void KdTree::build(Node& node, const Matrix<float>& points, std::span<Index> ids) {
+  const Index count = std::ssize(ids);
+  const auto fit_box = [&](Index stride) {
+    node.low.setZero();
+    node.low.head(width_) = points.row(ids[0]);
+    node.high = node.low;
+    for (Index j = stride; j < count; j += stride) {
+      const float* point = &points(ids[j], 0);
+      for (Index k = 0; k < width_; ++k) {
+        node.low[k] = std::min(node.low[k], point[k]);
+        node.high[k] = std::max(node.high[k], point[k]);
+      }
+    }
+  };
+  node.ids = ids;
+  if (count <= kLeafRows) {
+    // Unused places are infinitely far away.
+    const Layout layout(width_);
+    node.panels.setConstant(layout.size(kLeafRows), kInfinity<float>);
+    for (Index j = 0; j < count; ++j) layout.put(node.panels.data(), j, &points(ids[j], 0));
+    return fit_box(1);
+  }
+
+  // A sample chooses the axis and the split. If that goes badly, the true median does.
+  const Index stride = count / kSampleRows;
+  fit_box(stride);
+  (node.high - node.low).maxCoeff(&node.axis);
+  const auto key = [values = &points(0, node.axis), this](Index id) { return values[id * width_]; };
+  float sample[kSampleRows];
+  for (Index s = 0; s < kSampleRows; ++s) sample[s] = key(ids[s * stride]);
+  node.split = sample[0];
+  for (const float value : sample) {
+    const Index below = std::ranges::count_if(sample, [&](float other) { return other < value; });
+    node.split = below == kSampleRows / 2 ? value : node.split;
+  }
+  Index middle = 0;
+  for (Index j = 0; j < count; ++j) {
+    const Index id = ids[j];
+    ids[j] = ids[middle];
+    ids[middle] = id;
+    middle += key(id) < node.split;
+  }
+  if (std::min(middle, count - middle) < count / 8) {
+    middle = count / 2;
+    std::ranges::nth_element(ids, ids.begin() + middle, {}, key);
+    node.split = key(ids[middle]);
+  }
+
+  node.children = std::make_unique<Node[]>(2);
+  const auto build_child = [&](Index side) {
+    build(node.children[side], points, side ? ids.subspan(middle) : ids.first(middle));
+  };
+  if (count > kRowsPerTask) {
+    parallel_for(2, build_child);
+  } else {
+    build_child(0);
+    build_child(1);
+  }
+  node.low = node.children[0].low.min(node.children[1].low);
+  node.high = node.children[0].high.max(node.children[1].high);
+}
+
+void KdTree::score_leaf(Term term, const Point& query, Index width, const Node& leaf,
+                        float* scores) {
+  const auto run = [&]<class Op>(Op) {
+    const float* operands = query.data();
+    const PanelRange<Op> range{
+        leaf.panels.data(), width * Op::kWidth, 0, kLeafRows / Op::kWidth, 0, width};
+    run_tiles<Op>(&operands, 1, range, [scores](int, Index j, simd::Floats sums) SIGHTKIT_INLINE {
+      simd::store(scores + j, sums);
+    });
+  };
+  if (term == Term::squared_difference) return run(ops::SquaredDifference<float>{});
+  if (term == Term::absolute_difference) return run(ops::AbsoluteDifference<float>{});
+  run(ops::LargestDifference<float>{});
+}
+
+}  // namespace sightkit

@@ -1,0 +1,43 @@
+// What the reducers share. A reducer keeps what one query wants of the rows that a search visits.
+//
+// It is offered a block's scores with their bounds, or a row whose exact distance it must
+// compute. Its answer rests on exact distances alone, and equal ones go to the lower id.
+#pragma once
+
+#include "sightkit/distance/metric.h"
+#include "sightkit/distance/scores.h"
+#include "sightkit/distance/space.h"
+
+namespace sightkit {
+
+using Ids = std::span<const Index>;
+
+struct Neighbor {
+  double distance;
+  Index id;
+
+  bool operator<(const Neighbor& other) const {
+    return distance < other.distance || (distance == other.distance && id < other.id);
+  }
+};
+
+// One query's way to exact distances.
+struct Probe {
+  const ExactDistance* exact;
+  const Rows* base;
+  const void* query;
+  Space::Reach reach;
+  const std::uint8_t* removed;  // For each id, or null.
+  Index* measured;  // Counts the exact distances, to tell when a filter rules out too little.
+
+  bool is_removed(Index id) const { return removed && removed[id]; }
+
+  Neighbor measure(Index id) const {
+    ++*measured;
+    const double distance = (*exact)(query, (*base)[id]);
+    // Overflow can give NaN, which would break the order.
+    return {distance == distance ? distance : kInfinity<double>, id};
+  }
+};
+
+}  // namespace sightkit

@@ -1,0 +1,211 @@
+// Searches an index: shares the queries and the blocks out among the threads.
+#include <atomic>
+#include <numeric>
+
+#include "sightkit/distance/index.h"
+#include "sightkit/distance/kd_tree.h"
+#include "sightkit/distance/nearest.h"
+#include "sightkit/distance/sweep.h"
+#include "sightkit/distance/top_k.h"
+#include "sightkit/distance/within.h"
+
+namespace sightkit {
+namespace {
+
+constexpr Index kChunkBytes = 16 << 20;    // Of the queries and reducers that one task holds.
+constexpr Index kLeastTaskWork = 1 << 21;  // In pairs times columns.
+constexpr Index kQueryWork = 1 << 14;      // What a query costs beside its pairs, in that unit.
+
+// Results do not depend on how the work is cut, so this may look at the number of threads.
+struct Plan {
+  Index chunk;  // Queries to a task.
+  Index parts;  // Tasks that share a chunk, each with a part of the blocks.
+
+  Plan(Index queries, Index rows, Index width, Index blocks, Index bytes_per_query, bool by_cell) {
+    const Index work = queries * (rows * (width + 16) + kQueryWork);
+    const Index threads = std::clamp<Index>(work / kLeastTaskWork, 1, num_threads());
+    // A larger chunk reads the base fewer times; a smaller one stays in the cache with it.
+    const Index wanted = by_cell ? 4096 : blocks > 4 ? 1024 : blocks > 0 ? 192 : 64;
+    const Index largest = std::clamp<Index>(kChunkBytes / (bytes_per_query + 4 * width), 1, wanted);
+    const bool shares_blocks =
+        !by_cell && blocks >= 2 * threads && queries <= std::min(largest, 48 * threads);
+    parts = shares_blocks ? threads : 1;
+    const Index tasks = shares_blocks ? 1 : round_up(divide_up(queries, largest), threads);
+    chunk = round_up(divide_up(std::max<Index>(queries, 1), std::max<Index>(tasks, 1)), kTileRows);
+  }
+};
+
+// Calls visit(cell, the queries that want it), for every query's first cell before any other, so
+// that the limits are tight early.
+template <class Visit>
+void by_cell(const Index* wanted, Index queries, Index each, Index cells, Visit visit) {
+  for (const auto& [from, to] : {std::pair<Index, Index>(0, 1), {1, each}}) {
+    std::vector<Index> ends(cells + 1), who(queries * (to - from));
+    const auto for_each = [&](auto use) {
+      for (Index i = 0; i < queries; ++i) {
+        for (Index rank = from; rank < to; ++rank) {
+          if (const Index cell = wanted[i * each + rank]; cell >= 0 && cell < cells) use(cell, i);
+        }
+      }
+    };
+    for_each([&](Index cell, Index) { ++ends[cell + 1]; });
+    std::partial_sum(ends.begin(), ends.end(), ends.begin());
+    for_each([&](Index cell, Index i) { who[ends[cell]++] = i; });
+    for (Index cell = 0, begin = 0; cell < cells; begin = ends[cell++]) {
+      if (ends[cell] > begin) visit(cell, Ids(who).subspan(begin, ends[cell] - begin));
+    }
+  }
+}
+
+NeighborTable empty_table(Index queries, Index k) {
+  require(k >= 1, "k must be at least 1");
+  return {Matrix<double>(queries, k), Matrix<Index>(queries, k)};
+}
+
+void write_row(NeighborTable& table, Index i, std::span<const Neighbor> found) {
+  for (Index j = 0; j < table.ids.cols(); ++j) {
+    table.distances(i, j) = j < std::ssize(found) ? found[j].distance : kInfinity<double>;
+    table.ids(i, j) = j < std::ssize(found) ? found[j].id : -1;
+  }
+}
+
+}  // namespace
+
+template <class Make, class Take>
+void SearchIndex::search(const Rows& all_queries, const SearchScope& scope, Index bytes_per_query,
+                         Make make, Take take) const {
+  using Reducer = decltype(make(0, Probe{}));
+  const ExactDistance exact(metric_, all_queries, base_);
+  const Index count = all_queries.count();
+  if (count == 0) return;
+  const Index cells_each = std::ssize(scope.cells) / count;
+  require(cells_each * count == std::ssize(scope.cells), "each query needs equally many cells");
+  require(scope.removed.empty() || std::ssize(scope.removed) == base_.count(),
+          "each row needs a mark of whether it is removed");
+  std::vector<const Block*> blocks;
+  if (cells_each == 0) {
+    for (const Cell& cell : cells_) {
+      for (const auto& block : cell) blocks.push_back(block.get());
+    }
+  }
+  const Index rows = cells_each > 0
+                         ? base_.count() / std::max<Index>(std::ssize(cells_), 1) * cells_each
+                     : tree_ ? base_.count() - built_for_ + kMostBlockRows
+                             : base_.count();
+  const Plan plan(count, rows, base_.width(), std::ssize(blocks), bytes_per_query, cells_each > 0);
+
+  parallel_chunks(count, plan.chunk, [&](Index begin, Index end) {
+    const Rows queries = all_queries.slice(begin, end);
+    std::vector<Index> everyone(queries.count());
+    std::iota(everyone.begin(), everyone.end(), 0);
+    std::vector<std::optional<Sweep<Reducer>>> sweeps(plan.parts);
+    std::atomic<Index> next_block = 0;
+    parallel_for(plan.parts, [&](Index part) {
+      Sweep<Reducer>& sweep = sweeps[part].emplace(
+          space_, exact, base_, scope.removed.empty() ? nullptr : scope.removed.data(), queries,
+          [&](Index i, const Probe& probe) { return make(begin + i, probe); });
+      if (tree_ && part == 0) {
+        for (const Index i : everyone) tree_->search(space_, queries, i, sweep[i]);
+      }
+      for (Index b; (b = next_block++) < std::ssize(blocks);) sweep.visit(*blocks[b], everyone);
+      if (cells_each == 0) return;
+      by_cell(&scope.cells[begin * cells_each], queries.count(), cells_each, std::ssize(cells_),
+              [&](Index cell, Ids who) {
+                for (const auto& block : cells_[cell]) sweep.visit(*block, who);
+              });
+    });
+    for (const Index i : everyone) {
+      for (Index part = 1; part < plan.parts; ++part) (*sweeps[0])[i].absorb((*sweeps[part])[i]);
+      take(begin + i, (*sweeps[0])[i]);
+    }
+  });
+}
+
+void SearchIndex::nearest(const Rows& queries, Index* ids) const {
+  search(
+      queries, {}, sizeof(Nearest), [](Index, const Probe& probe) { return Nearest(probe, false); },
+      [&](Index i, const Nearest& nearest) { ids[i] = nearest.best_id(); });
+}
+
+void SearchIndex::improve_nearest(const Rows& queries, Index* ids, double* distances,
+                                  double* runner_up) const {
+  search(
+      queries, {}, sizeof(Nearest),
+      [&](Index i, const Probe& probe) {
+        Nearest nearest(probe, !tree_);
+        if (ids[i] >= 0) nearest.start_from({distances[i], ids[i]});
+        return nearest;
+      },
+      [&](Index i, const Nearest& nearest) {
+        const Neighbor best = nearest.best();
+        ids[i] = best.id;
+        distances[i] = best.distance;
+        // A tree shows the reducer nothing of the rows that it passes over.
+        runner_up[i] = tree_ ? best.distance : nearest.runner_up_bound();
+      });
+}
+
+NeighborTable SearchIndex::top_k(const Rows& queries, Index k, const SearchScope& scope) const {
+  require(k <= base_.count(), "k is larger than the index");
+  NeighborTable table = empty_table(queries.count(), k);
+  if (k == 1 && scope.removed.empty() && scope.cells.empty()) {
+    search(
+        queries, scope, sizeof(Nearest),
+        [](Index, const Probe& probe) { return Nearest(probe, false); },
+        [&](Index i, const Nearest& nearest) {
+          const Neighbor best = nearest.best();
+          write_row(table, i, {&best, 1});
+        });
+  } else {
+    search(
+        queries, scope, TopK::bytes_for(k),
+        [k](Index, const Probe& probe) { return TopK(probe, k); },
+        [&](Index i, TopK& reducer) { write_row(table, i, reducer.finish()); });
+  }
+  return table;
+}
+
+NeighborLists SearchIndex::within(const Rows& queries, double radius,
+                                  const SearchScope& scope) const {
+  require(radius == radius, "the radius is not a number");
+  std::vector<std::vector<Neighbor>> found(queries.count());
+  search(
+      queries, scope, sizeof(Within),
+      [radius](Index, const Probe& probe) { return Within(probe, radius); },
+      [&](Index i, Within& reducer) { found[i] = reducer.finish(); });
+  Array<Index> starts = Array<Index>::Zero(queries.count() + 1);
+  for (Index i = 0; i < queries.count(); ++i) starts[i + 1] = starts[i] + std::ssize(found[i]);
+  NeighborLists lists{Array<double>(starts[queries.count()]), Array<Index>(starts[queries.count()]),
+                      starts};
+  for (Index i = 0, at = 0; i < queries.count(); found[i++] = std::vector<Neighbor>()) {
+    for (const Neighbor& row : found[i]) {
+      lists.distances[at] = row.distance;
+      lists.ids[at++] = row.id;
+    }
+  }
+  return lists;
+}
+
+NeighborTable rerank(const Rows& base, Metric metric, const Rows& queries,
+                     const MatrixView<Index>& candidates, Index k) {
+  require(candidates.rows() == queries.count() && k <= candidates.cols(),
+          "each query needs at least k candidates");
+  require((candidates.array() < base.count()).all(), "a candidate is not a row");
+  const ExactDistance exact(metric, queries, base);
+  NeighborTable table = empty_table(queries.count(), k);
+  parallel_chunks(queries.count(), chunk_for(candidates.cols() * base.width()),
+                  [&](Index begin, Index end) {
+                    for (Index i = begin, measured = 0; i < end; ++i) {
+                      TopK reducer({&exact, &base, queries[i], {}, nullptr, &measured}, k);
+                      for (Index j = 0; j < candidates.cols(); ++j) {
+                        if (j + 4 < candidates.cols())
+                          base.prefetch(std::max<Index>(candidates(i, j + 4), 0));
+                        if (candidates(i, j) >= 0) reducer.offer(candidates(i, j));
+                      }
+                      write_row(table, i, reducer.finish());
+                    }
+                  });
+  return table;
+}
+
+}  // namespace sightkit

@@ -1,0 +1,129 @@
+#include "sightkit/distance/top_k.h"
+
+#include <utility>
+
+namespace sightkit {
+namespace {
+
+constexpr Index kLanes = simd::kLanes<float>;
+constexpr Index kPrefetched = 4;
+
+// Moves the `k` nearest to the front, in order. Short lists are sorted by counting, for each
+// distance, those below it: whole registers at a time, and with no branch to mispredict.
+void sort_nearest(std::span<Neighbor> rows, Index k) {
+  constexpr Index kLongest = 16 * simd::kBytes / 4, kDoubles = simd::kLanes<double>;
+  const Index count = std::ssize(rows);
+  if (count > kLongest) {
+    std::nth_element(rows.begin(), rows.begin() + std::min(k, count - 1), rows.end());
+    return std::sort(rows.begin(), rows.begin() + std::min(k, count));
+  }
+  double distances[kLongest + kDoubles];
+  Index ranks[kLongest + kDoubles];
+  Neighbor sorted[kLongest];
+  for (Index i = 0; i < count; ++i) distances[i] = rows[i].distance;
+  std::fill_n(distances + count, kDoubles, 0);
+  for (Index i = 0; i < count; i += kDoubles) {
+    const simd::Doubles own = simd::load(distances + i);
+    simd::Longs below{};
+    for (Index j = 0; j < count; ++j) below -= distances[j] < own;
+    simd::store(ranks + i, below);
+  }
+  // Equal distances have one rank, and are then put in the order of their ids.
+  std::uint16_t ties[kLongest] = {};
+  for (Index i = 0; i < count; ++i) {
+    Index at = ranks[i] + ties[ranks[i]]++;
+    for (; at > ranks[i] && sorted[at - 1].id > rows[i].id; --at) sorted[at] = sorted[at - 1];
+    sorted[at] = rows[i];
+  }
+  std::copy_n(sorted, count, rows.begin());
+}
+
+}  // namespace
+
+TopK::TopK(const Probe& probe, Index k) : probe_(probe), k_(k) { reserve(2 * k + 32); }
+
+void TopK::reserve(Index capacity) {
+  capacity_ = capacity;
+  rows_.resize(capacity);
+  lows_.resize(capacity);
+  highs_.resize(capacity + kLanes);
+}
+
+void TopK::offer(Index id) {
+  if (probe_.is_removed(id)) return;
+  if (count_ == capacity_) settle();
+  const Neighbor row = probe_.measure(id);
+  put(row, 0, kInfinity<float>, row.distance <= furthest_);
+}
+
+void TopK::absorb(const TopK& other) {
+  limit_ = std::min(limit_, other.limit_);
+  for (Index i = 0; i < other.count_; ++i) {
+    if (count_ == capacity_) make_room();
+    put(other.rows_[i], other.lows_[i], other.highs_[i], other.lows_[i] <= limit_);
+  }
+}
+
+void TopK::make_room() {
+  tighten();
+  if (4 * count_ <= 3 * capacity_) return;
+  if (capacity_ < most_for(k_)) return reserve(most_for(k_));
+  settle();
+}
+
+void TopK::tighten() {
+  if (count_ >= k_) {
+    std::fill_n(&highs_[count_], kLanes, kInfinity<float>);
+    const float high = upper_quantile(highs_.data(), count_, k_);
+    if (high < FLT_MAX) limit_ = std::min<double>(limit_, high);
+    for (Index i = 0, end = std::exchange(count_, 0); i < end; ++i) {
+      put(rows_[i], lows_[i], highs_[i], lows_[i] <= limit_);
+    }
+  }
+  tightened_at_ = count_;
+}
+
+// Measures what must be measured, and keeps the k nearest in order.
+void TopK::settle() {
+  Index measured = 0;  // Those come first.
+  const auto measure_where = [&](auto is_wanted) {
+    const Index first = measured;
+    for (Index i = first; i < count_; ++i) {
+      if (!is_wanted(i)) continue;
+      std::swap(rows_[i], rows_[measured]);
+      std::swap(lows_[i], lows_[measured]);
+      if (measured++ < first + kPrefetched) probe_.base->prefetch(rows_[measured - 1].id);
+    }
+    for (Index i = first; i < measured; ++i) {
+      if (i + kPrefetched < measured) probe_.base->prefetch(rows_[i + kPrefetched].id);
+      if (rows_[i].distance == kUnmeasured) rows_[i] = probe_.measure(rows_[i].id);
+    }
+  };
+  // The likeliest k give a limit that is tighter by the width of an interval.
+  measure_where([&](Index i) { return highs_[i] <= limit_; });
+  if (measured >= k_ && measured < count_) {
+    for (Index i = 0; i < measured; ++i) highs_[i] = as_cut(probe_.reach(rows_[i].distance));
+    std::fill_n(&highs_[measured], kLanes, kInfinity<float>);
+    const float high = upper_quantile(highs_.data(), measured, k_);
+    if (high < FLT_MAX) limit_ = std::min<double>(limit_, high);
+  }
+  measure_where([&](Index i) { return lows_[i] <= limit_; });
+
+  sort_nearest(std::span(rows_).first(measured), k_);
+  tightened_at_ = count_ = std::min(measured, k_);
+  for (Index i = 0; i < count_; ++i) {
+    lows_[i] = 0;
+    highs_[i] = as_cut(probe_.reach(rows_[i].distance));
+  }
+  if (count_ < k_) return;
+  furthest_ = rows_[k_ - 1].distance;
+  limit_ = std::min(limit_, probe_.reach(furthest_));
+}
+
+std::span<const Neighbor> TopK::finish() {
+  if (count_ > tightened_at_) tighten();
+  settle();
+  return std::span(rows_).first(count_);
+}
+
+}  // namespace sightkit

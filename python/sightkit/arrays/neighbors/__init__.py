@@ -1,0 +1,1 @@
+"""Nearest neighbours. cpp/sightkit/distance describes the search."""

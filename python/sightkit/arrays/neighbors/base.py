@@ -1,0 +1,188 @@
+"""What the neighbour search and the neighbour classifier share."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_matrix
+from sklearn.utils import Tags
+
+from sightkit._base.checks import Seed, check_choice, check_number, check_seed, check_whole
+from sightkit._base.estimators import Estimator
+from sightkit._base.parallel import limited_to
+from sightkit._base.rows import Doubles, Ids, Rows, check_rows
+from sightkit.arrays.distances import Metric
+from sightkit.arrays.neighbors import approximate
+from sightkit.arrays.neighbors.collection import Collection
+
+_EXACT = ("auto", "brute", "kd_tree", "ball_tree")
+_TRIAL_QUERIES, _TRIAL_NEIGHBORS = 1000, 32
+
+
+class State(NamedTuple):
+    rows: Collection
+    method: approximate.Cells | approximate.Hashing | None
+    efforts: dict[tuple[int, float], float]  # By k and recall.
+
+
+class Neighbors(Estimator):
+    n_neighbors: int
+    algorithm: str
+    leaf_size: int
+    metric: str
+    p: float
+    metric_params: dict[str, Any] | None
+    n_jobs: int | None
+    recall: float
+    random_state: Seed
+
+    def kneighbors(
+        self,
+        X: ArrayLike | None = None,
+        n_neighbors: int | None = None,
+        return_distance: bool = True,
+    ) -> Any:
+        """The distances and ids of each query's nearest rows, nearest first.
+
+        Equal distances go to the lower id. Without X, each row of the index is a query, and is not
+        its own neighbour.
+        """
+        distances, ids = self._kneighbors(X, n_neighbors)
+        return (distances, ids) if return_distance else ids
+
+    def kneighbors_graph(
+        self, X: ArrayLike | None = None, n_neighbors: int | None = None, mode: str = "connectivity"
+    ) -> csr_matrix:
+        """A sparse matrix of queries × ids, with 1 or the "distance" for each neighbour."""
+        distances, ids = self._kneighbors(X, n_neighbors)
+        starts = np.arange(0, ids.size + 1, ids.shape[1])
+        return self._graph(distances.ravel(), ids.ravel(), starts, mode)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = bool(Metric(self.metric, 2).needs_histograms)
+        return tags
+
+    def _graph(self, distances: Doubles, ids: Ids, starts: Ids, mode: str) -> csr_matrix:
+        is_plain = check_choice(mode, "mode", ["connectivity", "distance"]) == "connectivity"
+        values = np.ones(len(ids)) if is_plain else distances
+        return csr_matrix((values, ids, starts), shape=(len(starts) - 1, self.n_samples_fit_))
+
+    def _check_training_rows(self, X: ArrayLike) -> Rows:
+        options = self.metric_params or {}
+        if set(options) - {"p"}:
+            raise ValueError(f"metric_params may hold only 'p', not {sorted(options)}")
+        metric = Metric.named(self.metric, options.get("p", self.p))
+        check_whole(self.n_neighbors, "n_neighbors", 1)
+        check_whole(self.leaf_size, "leaf_size", 1)
+        check_choice(self.algorithm, "algorithm", [*_EXACT, *approximate.METHODS])
+        if metric.name == "hamming_bits" and self.algorithm not in _EXACT:
+            raise ValueError(f"algorithm={self.algorithm!r} is not for 'hamming_bits': use 'auto'")
+        rows = self._check_X(X, reset=True, not_negative_for=metric.needs_histograms).rows
+        metric.check_type(rows, "X")
+        self.effective_metric_, self.effective_p_ = metric
+        return rows
+
+    def _index(self, rows: Rows) -> None:
+        metric, method, tags = self._metric(), None, None
+        self.method_ = "exact" if self.algorithm in _EXACT else self.algorithm
+        with limited_to(self.n_jobs):
+            if self.method_ in approximate.METHODS:
+                self._check_recall()
+                kind, generator = approximate.METHODS[self.method_], check_seed(self.random_state)
+                self.layout_ = kind.learn(rows, metric, generator)
+                method = kind(self.layout_, metric)
+                tags = method.tags(rows)
+            collection = Collection.of(metric, rows, None, tags)
+            if method is not None and tags is not None:
+                trials = approximate.sample_of(len(rows), _TRIAL_QUERIES, generator)
+                k = min(max(self.n_neighbors, _TRIAL_NEIGHBORS) + 1, len(rows))
+                truth = _without_self(*collection.index.top_k(rows[trials], k, None, None), trials)[
+                    1
+                ]
+                self.efforts_ = method.efforts(rows[trials], truth, tags)
+        self.n_samples_fit_ = len(rows)
+        self._adopt(State(collection, method, {}))
+
+    def _adopt(self, state: State) -> None:
+        rows = state.rows
+        self.rows_, self.ids_, self.tags_, self.removed_ = (
+            rows.rows,
+            rows.ids,
+            rows.tags,
+            rows.removed,
+        )
+        self._derived_cache = [state]
+
+    def _metric(self) -> Metric:
+        return Metric.named(self.effective_metric_, self.effective_p_)
+
+    def _derive(self) -> State:
+        metric = self._metric()
+        rows = check_rows(self.rows_, "rows_", not_negative_for=metric.needs_histograms).rows
+        collection = Collection.of(metric, rows, self.ids_, self.tags_)
+        if self.removed_ is not None:
+            collection = collection.without(collection.ids_of(np.flatnonzero(self.removed_)))
+        kind = None if self.method_ == "exact" else approximate.METHODS[self.method_]
+        return State(collection, kind(self.layout_, metric) if kind else None, {})
+
+    def _fitted_attributes(self) -> dict[str, Any]:
+        """Removed rows are left out."""
+        attributes = super()._fitted_attributes()
+        if attributes.get("removed_") is not None:
+            rows, ids, tags = self._derived().rows.remaining()
+            if not len(rows):
+                raise ValueError("every row has been removed, so there is no index to save")
+            attributes |= {"rows_": rows, "ids_": ids, "tags_": tags, "removed_": None}
+        return attributes
+
+    def _check_queries(self, X: ArrayLike, state: State) -> Rows:
+        metric = state.rows.metric
+        queries = self._check_X(X, reset=False, not_negative_for=metric.needs_histograms).rows
+        metric.check_type(queries, "X")
+        return queries
+
+    def _check_recall(self) -> float:
+        if (recall := check_number(self.recall, "recall", 0, above=True)) > 1:
+            raise ValueError(f"recall must be at most 1, not {self.recall!r}")
+        return recall
+
+    def _kneighbors(self, X: ArrayLike | None, n_neighbors: int | None) -> tuple[Doubles, Ids]:
+        state: State = self._derived()
+        rows = state.rows
+        k = check_whole(self.n_neighbors if n_neighbors is None else n_neighbors, "n_neighbors", 1)
+        if k + (X is None) > rows.count:
+            besides = " besides the query itself" if X is None else ""
+            raise ValueError(
+                f"n_neighbors is {k}, which is more than the index has{besides} "
+                f"(n_samples_fit = {rows.count})"
+            )
+        if X is None:
+            found = _without_self(*self._search(state, rows.remaining()[0], k + 1), rows.places())
+        else:
+            found = self._search(state, self._check_queries(X, state), k)
+        return found[0], rows.ids_of(found[1])
+
+    def _search(self, state: State, queries: Rows, k: int) -> tuple[Doubles, Ids]:
+        with limited_to(self.n_jobs):
+            if (
+                state.method is None
+                or (recall := self._check_recall()) == 1
+                or not self.efforts_.size
+            ):
+                return state.rows.index.top_k(queries, k, state.rows.removed, None)
+            if (k, recall) not in state.efforts:
+                tried = self.efforts_[:, :k]  # For a larger k than was tried, scale the effort up.
+                effort = np.quantile(tried, recall, method="higher") * k / tried.shape[1]
+                state.efforts[k, recall] = float(effort)
+            return approximate.search(
+                state.method, state.rows, queries, k, state.efforts[k, recall]
+            )
+
+
+def _without_self(distances: Doubles, places: Ids, own: Ids) -> tuple[Doubles, Ids]:
+    """Drop each query's own row, or the furthest where enough duplicates have hidden it."""
+    is_other = places != own[:, None]
+    is_other[is_other.all(axis=1), -1] = False
+    shape = (len(places), places.shape[1] - 1)
+    return distances[is_other].reshape(shape), places[is_other].reshape(shape)

@@ -1,0 +1,147 @@
+"""Search for the nearest rows."""
+
+import math
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_matrix
+
+from sightkit._base.checks import Seed, check_number
+from sightkit._base.parallel import limited_to
+from sightkit._base.rows import Doubles, Ids
+from sightkit.arrays.neighbors.base import Neighbors, State
+
+
+class NearestNeighbors(Neighbors):
+    """Finds the rows that a direct float64 computation would find, under scikit-learn's names.
+
+    A row's id is its position in the data given to `fit`; added rows continue the count. `fit`
+    keeps a uint8, float32 or float64 array without copying it, so do not write to it afterwards.
+
+    Parameters
+    ----------
+    n_neighbors : int
+    radius : float
+    algorithm : str
+        "auto" is exact, and chooses between a k-d tree and a sweep by itself; "brute", "kd_tree"
+        and "ball_tree" mean the same. "cells" (k-means) and "lsh" (hashing) are approximate.
+    leaf_size : int
+        Accepted for scikit-learn's sake. A leaf always fills one register tile.
+    metric, p
+        As in `pairwise_distances`.
+    metric_params : dict, optional
+        May hold "p".
+    n_jobs : int, optional
+        The most threads to use. By default, all.
+    recall : float
+        The share of the true neighbours that an approximate search should find, on queries like
+        the data. It can be changed without a new fit.
+    random_state : int, generator or None
+        For the approximate algorithms.
+
+    Attributes
+    ----------
+    n_samples_fit_ : int
+        The number of ids given out, those of removed rows included.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        radius: float = 1.0,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        metric: str = "minkowski",
+        p: float = 2,
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        recall: float = 0.95,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.radius = radius
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.metric = metric
+        self.p = p
+        self.metric_params = metric_params
+        self.n_jobs = n_jobs
+        self.recall = recall
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        self._index(self._check_training_rows(X))
+        return self
+
+    def add(self, X: ArrayLike) -> Ids:
+        """Add rows without fitting again, and return their ids."""
+        state: State = self._derived()
+        rows = self._check_queries(X, state)
+        ids = np.arange(self.n_samples_fit_, self.n_samples_fit_ + len(rows))
+        with limited_to(self.n_jobs):
+            tags = state.method.tags(rows) if state.method else None
+            grown = state.rows.with_added(rows, ids, tags)
+        self.n_samples_fit_ += len(rows)
+        self._adopt(state._replace(rows=grown))
+        return ids
+
+    def remove(self, ids: ArrayLike) -> Self:
+        """Remove rows. The others keep their ids, and no id is used again."""
+        state: State = self._derived()
+        wanted = np.ravel(ids)
+        if wanted.size and wanted.dtype.kind not in "iu":
+            raise ValueError(f"ids must be whole numbers, not {wanted.dtype}")
+        if wanted.size:
+            self._adopt(state._replace(rows=state.rows.without(wanted.astype(np.int64))))
+        return self
+
+    def radius_neighbors(
+        self,
+        X: ArrayLike | None = None,
+        radius: float | None = None,
+        return_distance: bool = True,
+        sort_results: bool = False,
+    ) -> Any:
+        """For each query, an array of the distances and one of the ids of the rows within `radius`.
+
+        The border counts as within. The search is always exact, and the nearest always come first.
+        """
+        distances, ids, starts = self._within(X, radius)
+        return (
+            (_split(distances, starts), _split(ids, starts))
+            if return_distance
+            else _split(ids, starts)
+        )
+
+    def radius_neighbors_graph(
+        self,
+        X: ArrayLike | None = None,
+        radius: float | None = None,
+        mode: str = "connectivity",
+        sort_results: bool = False,
+    ) -> csr_matrix:
+        """A sparse matrix of queries × ids, with 1 or the "distance" for each row in reach."""
+        return self._graph(*self._within(X, radius), mode)
+
+    def _within(self, X: ArrayLike | None, radius: float | None) -> tuple[Doubles, Ids, Ids]:
+        state: State = self._derived()
+        rows = state.rows
+        least = -math.inf if rows.metric.name == "inner_product" else 0
+        radius = check_number(
+            self.radius if radius is None else radius, "radius", least, finite=False
+        )
+        queries = rows.remaining()[0] if X is None else self._check_queries(X, state)
+        with limited_to(self.n_jobs):
+            distances, places, starts = rows.index.within(queries, radius, rows.removed)
+        if X is None:
+            is_other = places != np.repeat(rows.places(), np.diff(starts))
+            starts = np.concatenate([[0], is_other.cumsum()])[starts]
+            distances, places = distances[is_other], places[is_other]
+        return distances, rows.ids_of(places), starts
+
+
+def _split(values: NDArray[Any], starts: Ids) -> NDArray[np.object_]:
+    return np.fromiter((values[a:b] for a, b in pairwise(starts.tolist())), object, len(starts) - 1)

@@ -5,6 +5,7 @@ from collections import defaultdict
 import pytest
 import threadpoolctl
 
+from benchmarks import grid
 from benchmarks.data import SOURCES
 from sightkit.config import get_config
 
@@ -13,15 +14,17 @@ _rows = defaultdict(dict)
 
 def pytest_generate_tests(metafunc):
     race = metafunc.cls
+    if race is None:
+        return
     methods = [getattr(race, name) for name in dir(race)]
     methods = [method for method in methods if hasattr(method, "contender")]
     metafunc.parametrize("case", race.cases, ids=lambda case: "" if case is None else str(case))
     metafunc.parametrize("method", methods, ids=lambda method: method.__name__)
 
 
-@pytest.fixture(autouse=True)
-def _record(benchmark):
-    yield
+@pytest.fixture
+def benchmark(benchmark):
+    yield benchmark
     if benchmark.stats and "contender" in benchmark.extra_info:
         info = benchmark.extra_info
         _rows[benchmark.group][info["contender"]] = (
@@ -50,6 +53,7 @@ def pytest_terminal_summary(terminalreporter):
         cells = [title, _cell(ours), _cell(plain), named[0], ratio, "; ".join(named[1:])]
         write(f"| {' | '.join(cells)} |")
     write("\nThe ratio is against the faster of NumPy and the fastest peer.")
+    grid.report(write)
     config = get_config()
     write(f"sightkit: {config['instruction set']}, {config['threads']} threads.")
     for pool in threadpoolctl.threadpool_info():

@@ -87,10 +87,15 @@ def test_partial_fit_keeps_the_running_means():
 
 
 @pytest.mark.usefixtures("every_level")
-def test_many_centres_in_few_dimensions():
-    X = np.random.default_rng(0).random((6000, 2))
-    model = KMeans(2500, init=X[:2500], max_iter=3).fit(X)
-    assert_array_equal(model.labels_, distance.quantize(X, model.cluster_centers_))
+@pytest.mark.parametrize(("width", "clusters"), [(2, 2500), (128, 600)])
+def test_trees_and_groups_of_centres_prune_exactly(width, clusters):
+    generator = np.random.default_rng(0)
+    X = generator.random((8000, 4)) @ generator.normal(size=(4, width))
+    model = KMeans(clusters, init=X[:clusters], max_iter=12, tol=0).fit(X)
+    plain = cluster.lloyd(
+        X, X[:clusters], 12, assign=lambda X, c: distance.quantize_by_product(X, c, float)
+    )
+    assert_allclose(model.cluster_centers_, plain, atol=1e-12)
 
 
 @pytest.mark.usefixtures("every_level")

@@ -1,8 +1,10 @@
 #include "sightkit/cluster/lloyd.h"
 
+#include <cfloat>
 #include <cmath>
 #include <numeric>
 
+#include "sightkit/cluster/cluster_sums.h"
 #include "sightkit/distance/index.h"
 #include "sightkit/parallel/pool.h"
 
@@ -13,101 +15,46 @@ constexpr Index kPointsPerTask = 1536;
 // Sums are rebuilt when the inertia has fallen this far, lest a far point that has left a cluster
 // leave its rounding error behind.
 constexpr double kRebuildRatio = 1e-6;
+// A group of centres must be enough work to be worth a bound. Narrow rows may get a tree instead.
+constexpr Index kValuesPerGroup = 1 << 14, kTileCentres = 64, kMostGroups = 32,
+                kNarrowestGrouped = 16;
+constexpr int kPowerRounds = 4;
 
-struct Move {
-  Index point, from;
-};
-
-// The weighted sum of each cluster's points, taken from a point near them to keep offsets out.
-class ClusterSums {
- public:
-  ClusterSums(const Rows& data, std::span<const double> weights) : data_(data), weights_(weights) {}
-
-  void rebuild(const Matrix<double>& centres, const Array<Index>& labels) {
-    origins_ = centres;
-    sums_.setZero(centres.rows(), centres.cols());
-    masses_.setZero(centres.rows());
-    sizes_.setZero(centres.rows());
-    by_owner([&](auto add) {
-      for (Index i = 0; i < data_.count(); ++i) add(labels[i], i, +1);
-    });
+// Splits `members` along their main direction, again and again, into `groups` runs of near centres.
+// The runs are whole tiles long.
+void split_into_groups(const Matrix<double>& centres, std::span<Index> members, Index first_group,
+                       Index groups, std::vector<Index>& group_of) {
+  if (groups == 1) {
+    for (const Index c : members) group_of[c] = first_group;
+    return;
   }
-
-  void apply(const std::vector<std::vector<Move>>& moves, const Array<Index>& labels) {
-    by_owner([&](auto add) {
-      for (const auto& part : moves) {
-        for (std::size_t m = 0; m < part.size(); ++m) {
-          if (m + 4 < part.size()) data_.prefetch(part[m + 4].point);
-          add(part[m].from, part[m].point, -1);
-          add(labels[part[m].point], part[m].point, +1);
-        }
-      }
-    });
-  }
-
-  void add(Index cluster, Index point, int sign) {
-    if (weights_[point] == 0) return;
-    const double weight = sign * weights_[point];
-    masses_[cluster] += weight;
-    sizes_[cluster] += sign;
-    data_.with_row(point, [&](auto row) {
-      double* sum = &sums_(cluster, 0);
-      const double* origin = &origins_(cluster, 0);
-      const auto* values = row.data();
-      for (Index k = 0; k < row.size(); ++k) sum[k] += weight * (double(values[k]) - origin[k]);
-    });
-  }
-
-  // Makes `point` the whole of an empty cluster.
-  void restart(Index cluster, Index point) {
-    data_.with_row(point, [&](auto row) { origins_.row(cluster) = row.template cast<double>(); });
-    sums_.row(cluster).setZero();
-    masses_[cluster] = 0;
-    add(cluster, point, +1);
-  }
-
-  Index size(Index cluster) const { return sizes_[cluster]; }
-  auto mean(Index cluster) const {
-    return origins_.row(cluster) + sums_.row(cluster) / masses_[cluster];
-  }
-
-  // What the squared distances to the overall mean exceed those to `centres` by.
-  double scatter(const Matrix<double>& centres) const {
-    Eigen::RowVectorXd overall = Eigen::RowVectorXd::Zero(centres.cols());
-    for (Index c = 0; c < centres.rows(); ++c) {
-      if (size(c) > 0) overall += masses_[c] * mean(c);
+  Eigen::RowVectorXd mean = Eigen::RowVectorXd::Zero(centres.cols());
+  for (const Index c : members) mean += centres.row(c) / double(members.size());
+  Eigen::RowVectorXd direction = centres.row(members[0]) - mean;
+  std::vector<std::pair<double, Index>> order(members.size());
+  for (int round = 0; round < kPowerRounds; ++round) {
+    const Eigen::RowVectorXd unit = direction.normalized();
+    direction.setZero();
+    for (std::size_t m = 0; m < members.size(); ++m) {
+      const double along = (centres.row(members[m]) - mean).dot(unit);
+      order[m] = {along == along ? along : 0, members[m]};
+      direction += along * (centres.row(members[m]) - mean);
     }
-    overall /= masses_.sum();
-    double total = 0;
-    for (Index c = 0; c < centres.rows(); ++c) {
-      if (size(c) == 0) continue;
-      total += masses_[c] *
-               ((mean(c) - overall).squaredNorm() - (mean(c) - centres.row(c)).squaredNorm());
-    }
-    return total;
   }
+  std::ranges::sort(order);
+  for (std::size_t m = 0; m < members.size(); ++m) members[m] = order[m].second;
+  const Index left = groups / 2,
+              middle = std::ssize(members) / kTileCentres * left / groups * kTileCentres;
+  split_into_groups(centres, members.first(middle), first_group, left, group_of);
+  split_into_groups(centres, members.subspan(middle), first_group + left, groups - left, group_of);
+}
 
- private:
-  // Each thread owns a range of clusters, so every sum grows in point order on any thread count.
-  template <class Walk>
-  void by_owner(Walk walk) {
-    const Index clusters = sums_.rows();
-    parallel_chunks(clusters, round_up(divide_up(clusters, num_threads()), 8),
-                    [&](Index begin, Index end) {
-                      Index seen = 0;
-                      walk([&](Index cluster, Index point, int sign) {
-                        if (++seen % (1 << 16) == 0) checkpoint();
-                        if (cluster >= begin && cluster < end) add(cluster, point, sign);
-                      });
-                    });
-  }
-
-  Rows data_;
-  std::span<const double> weights_;
-  Matrix<double> origins_, sums_;
-  Array<double> masses_;
-  Array<Index> sizes_;
-};
+Index count_groups(const Matrix<double>& centres) {
+  const Index by_work = centres.size() / kValuesPerGroup, by_tiles = centres.rows() / kTileCentres;
+  return centres.cols() < kNarrowestGrouped
+             ? 1
+             : std::clamp<Index>(std::min(by_work, by_tiles), 1, kMostGroups);
+}
 
 class Lloyd {
  public:
@@ -118,18 +65,28 @@ class Lloyd {
         centres_(std::move(centres)),
         shifts_(Array<double>::Zero(centres_.rows())),
         labels_(Array<Index>::Constant(data.count(), -1)),
-        distances_(data.count()),
-        bounds_(data.count()),
+        distances_(Array<double>::Constant(data.count(), kInfinity<double>)),
+        bounds_(data.count(), count_groups(centres_)),
         moves_(divide_up(data.count(), kPointsPerTask)) {
     for (Index c = 0; c < centres_.rows(); ++c) place(c, centres_.row(c));
+    if (bounds_.cols() == 1) return;
+    std::vector<Index> members(centres_.rows());
+    std::iota(members.begin(), members.end(), 0);
+    groups_.resize(members.size());
+    split_into_groups(centres_, members, 0, bounds_.cols(), groups_);
   }
 
   // Gives each point its nearest centre, and returns the inertia.
   double assign() {
     Matrix<float> narrow;
     if (is_narrow()) narrow = centres_.cast<float>();
-    const SearchIndex index(is_narrow() ? Rows(narrow) : Rows(centres_), {}, data_.element());
-    const double drift = shifts_.maxCoeff() * (1 + 1e-9);
+    const SearchIndex index(is_narrow() ? Rows(narrow) : Rows(centres_), {}, data_.element(),
+                            groups_);
+    Array<float> drift = Array<float>::Zero(bounds_.cols());  // The largest shift in each group.
+    for (Index c = 0; c < shifts_.size(); ++c) {
+      float& largest = drift[groups_.empty() ? 0 : groups_[c]];
+      largest = std::max(largest, float(shifts_[c] * (1 + FLT_EPSILON) + FLT_MIN));
+    }
     Array<double> inertia(moves_.size());
     parallel_chunks(data_.count(), kPointsPerTask, [&](Index begin, Index end) {
       reassign(index, drift, begin, end);
@@ -173,7 +130,8 @@ class Lloyd {
       sums_.restart(cluster, point);
       place(cluster, sums_.mean(cluster));
       labels_[point] = cluster;
-      bounds_[point] = 0;
+      distances_[point] = 0;
+      bounds_.row(point).setZero();
       last = point;
       ++filled;
     }
@@ -214,23 +172,26 @@ class Lloyd {
     shifts_[cluster] += std::sqrt(squares);
   }
 
-  void reassign(const SearchIndex& index, double drift, Index begin, Index end) {
+  void reassign(const SearchIndex& index, const Array<float>& drift, Index begin, Index end) {
     const ExactDistance exact({}, data_, index.base());
     Index open[kPointsPerTask], ids[kPointsPerTask], count = 0;
-    double distances[kPointsPerTask], bounds[kPointsPerTask];
+    double distances[kPointsPerTask];
+    float* bounds[kPointsPerTask];
     for (Index i = begin; i < end; ++i) {
-      const Index label = labels_[i];
-      if (label >= 0) {
-        if (i + 4 < end) index.base().prefetch(labels_[i + 4]);
+      auto own = as_array(&bounds_(i, 0), bounds_.cols());
+      if (const Index label = labels_[i]; label < 0) {
+        own.setZero();
+      } else {
         if (shifts_[label] > 0) distances_[i] = exact(data_[i], index.base()[label]);
-        bounds_[i] -= drift;
+        own = own * (1 - 2 * FLT_EPSILON) - drift;
       }
       open[count] = i;
-      ids[count] = label;
-      distances[count] = label >= 0 ? distances_[i] : 0;
-      count += label < 0 || !(distances_[i] < bounds_[i]);
+      ids[count] = labels_[i];
+      distances[count] = distances_[i];
+      bounds[count] = own.data();
+      count += !(distances_[i] < own.minCoeff());
     }
-    index.improve_nearest(data_.select({open, open + count}), ids, distances, bounds);
+    index.improve_nearest(data_.select({open, open + count}), groups_, ids, distances, bounds);
     auto& moves = moves_[begin / kPointsPerTask];
     moves.clear();
     for (Index j = 0; j < count; ++j) {
@@ -238,7 +199,6 @@ class Lloyd {
       if (ids[j] != labels_[i]) moves.push_back({i, labels_[i]});
       labels_[i] = ids[j];
       distances_[i] = distances[j];
-      bounds_[i] = bounds[j];
     }
   }
 
@@ -249,8 +209,9 @@ class Lloyd {
   Matrix<double> centres_;
   Array<double> shifts_;  // How far each centre has moved since the last assignment.
   Array<Index> labels_;
-  Array<double> distances_;  // To a point's own centre.
-  Array<double> bounds_;     // No other centre is nearer.
+  Array<double> distances_;    // To a point's own centre.
+  std::vector<Index> groups_;  // Of each centre. Empty if there is one.
+  Matrix<float> bounds_;       // For each point and group: no centre there but its own is nearer.
   std::vector<std::vector<Move>> moves_;
 };
 

@@ -1,8 +1,9 @@
 // Lloyd's k-means: minimises the weighted sum of squared distances to the nearest centre.
 //
-// Every assignment is exact. A point skips the search when its own centre is nearer than a bound on
-// all the others (Hamerly 2010), and only the points that changed cluster touch the sums. The data
-// is read where it lies, in its own type.
+// Every assignment is exact. The centres are split into groups of near ones, and a point skips each
+// group whose lower bound exceeds the distance to its own centre (Ding et al. 2015, "Yinyang
+// k-means"; with one group, Hamerly 2010). Only the points that changed cluster touch the sums. The
+// data is read where it lies, in its own type.
 #pragma once
 
 #include <vector>

@@ -46,7 +46,8 @@ class CodedBounds {
 
   // No row with this score or a higher one is nearer than the result.
   double floor(float score) const {
-    const double square = (score + query_.norm * (1 - kRounding)) / growth_;
+    const double square =
+        (score + query_.norm * (1 - kRounding)) * (block_.is_lossless ? 1 : 1 / (1 + kShare));
     return std::max(0.0, std::sqrt(std::max(0.0, square)) - query_.error);
   }
 

@@ -14,7 +14,7 @@ constexpr Index kNarrowestCoded = 8;
 
 // A tree is tried on a few of its own rows, and kept if each needs less than one leaf for this many
 // rows: in the time of a leaf, a sweep gets through as many.
-constexpr Index kRowsPerLeafVisit = 600, kTrials = 16, kTrialNeighbors = 8;
+constexpr Index kRowsPerLeafVisit = 600, kTrials = 16, kTrialNeighbors = 8, kRowsPerSample = 16;
 
 // The leaves that a query among uniform rows needs. A tree is not tried if even a tenth is too
 // many.
@@ -40,18 +40,29 @@ SearchIndex::SearchIndex(const Rows& base, Metric metric, Element expected,
 
 void SearchIndex::plant_tree() {
   const double most_leaves = double(base_.count()) / kRowsPerLeafVisit;
-  if (!KdTree::suits(space_) || most_leaves < std::max(4.0, expected_leaves(base_.width()) / 10))
-    return;
-  auto tree = std::make_shared<const KdTree>(space_, base_);
-  const ExactDistance exact(metric_, base_, base_);
-  Index leaves = 0, measured = 0;
-  for (Index trial = 0; trial < kTrials && leaves <= kTrials * most_leaves; ++trial) {
-    const Index i = trial * base_.count() / kTrials;
-    TopK reducer({&exact, &base_, base_[i], space_.reach(base_, i), nullptr, &measured},
-                 kTrialNeighbors);
-    leaves += tree->search(space_, base_, i, reducer);
+  const double expected = expected_leaves(base_.width());
+  if (!KdTree::suits(space_) || most_leaves < std::max(4.0, expected / 10)) return;
+  const auto leaves_per_query = [&](const KdTree& tree, const Rows& rows) {
+    const ExactDistance exact(metric_, rows, rows);
+    Index leaves = 0, measured = 0;
+    for (Index trial = 0; trial < kTrials; ++trial) {
+      const Index i = trial * rows.count() / kTrials;
+      TopK reducer({&exact, &rows, rows[i], space_.reach(rows, i), nullptr, &measured},
+                   kTrialNeighbors);
+      leaves += tree.search(space_, rows, i, reducer);
+    }
+    return double(leaves) / kTrials;
+  };
+  // In doubt, a sample's tree shows cheaply whether the rows lie in fewer dimensions than they
+  // have.
+  if (expected > most_leaves) {
+    std::vector<Index> ids(base_.count() / kRowsPerSample);
+    for (Index i = 0; i < std::ssize(ids); ++i) ids[i] = i * kRowsPerSample;
+    const Rows sample = base_.select(ids);
+    if (leaves_per_query(KdTree(space_, sample), sample) > most_leaves / 2) return;
   }
-  if (leaves <= kTrials * most_leaves) tree_ = std::move(tree);
+  auto tree = std::make_shared<const KdTree>(space_, base_);
+  if (leaves_per_query(*tree, base_) <= most_leaves) tree_ = std::move(tree);
 }
 
 // Puts the rows from `first` on into blocks. A cell's last block is made again if it has room.

@@ -50,10 +50,12 @@ class SearchIndex {
   // The id of the nearest row to each query.
   void nearest(const Rows& queries, Index* ids) const;
 
-  // The same for the Euclidean metric, faster when `ids` and `distances` come in holding a near row
-  // and its exact distance; an id of -1 holds none. `runner_up` receives a lower bound on the
-  // distance to every other row.
-  void improve_nearest(const Rows& queries, Index* ids, double* distances, double* runner_up) const;
+  // The same for the Euclidean metric, faster for what comes in: `ids` and `distances` hold a near
+  // row and its exact distance, or -1 and infinity. `bounds` holds, for each query and cell, a
+  // distance that no other row of the cell undercuts. All three are brought up to date. It runs on
+  // the calling thread.
+  void improve_nearest(const Rows& queries, std::span<const Index> cells, Index* ids,
+                       double* distances, float* const* bounds) const;
 
   NeighborTable top_k(const Rows& queries, Index k, const SearchScope& scope) const;
 
@@ -63,6 +65,7 @@ class SearchIndex {
   using Cell = std::vector<std::shared_ptr<const Block>>;
 
   void plant_tree();
+  NeighborTable top_k_of_all(const Rows& queries, Index k, const SearchScope& scope) const;
   void append(Index first, std::span<const Index> cells);
 
   template <class Make, class Take>

@@ -83,7 +83,7 @@ class KdTree {
       alignas(64) float values[kLeafRows];
       score_leaf(term, query, width, node, values);
       const Scores scores(values, kLeafRows);
-      reducer.offer(node.ids, bounds, scores, Reducer::glance(scores));
+      reducer.offer(node.ids, bounds, scores, reducer.glance(node.ids, scores));
       cut = bounds.cut(reducer.limit());
       ++leaves;
     }

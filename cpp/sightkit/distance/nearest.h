@@ -13,20 +13,28 @@ class Nearest {
   Nearest(const Probe& probe, bool wants_runner_up)
       : probe_(probe), wants_runner_up_(wants_runner_up) {}
 
-  // Starts from a row whose exact distance is known and likely to be small.
-  void start_from(Neighbor known) {
+  // Starts from a row whose exact distance is known and likely to be small. `entry` is its place
+  // among the ids of its block, if it has one, and spares that block a closer look.
+  void start_from(Neighbor known, const Index* entry = nullptr) {
+    known_entry_ = entry;
     best_ = known;
     is_measured_ = true;
     limit_ = probe_.reach(known.distance);
   }
 
   using Glance = Scores::Lowest;
-  static Glance glance(Scores scores) { return scores.lowest(); }
+  // Once there is a best row, most blocks only need to show that they hold no better.
+  Glance glance(Ids ids, Scores scores) const {
+    const auto place = std::uintptr_t(known_entry_) - std::uintptr_t(ids.data());
+    if (place < ids.size_bytes()) scores.erase(Index(place / sizeof(Index)));
+    return best_.id == kNone ? scores.lowest() : Glance{scores.smallest(), 0, kNone};
+  }
 
   template <class Bounds>
   void offer(Ids ids, const Bounds& bounds, Scores scores, Glance lowest) {
     float rest = lowest.score;
     if (rest <= bounds.cut(limit_)) {
+      if (lowest.place == kNone) lowest = scores.lowest();
       consider(ids, bounds, lowest.place, lowest.score);
       rest = lowest.next_score;
       if (float cut = bounds.cut(limit_); rest <= cut) {
@@ -53,8 +61,6 @@ class Nearest {
 
   void absorb(const Nearest& other) {
     if (other.best_.id != kNone) offer(other.best_.id);
-    others_ = std::min(others_, other.others_);
-    others_in_space_ = std::min(others_in_space_, other.others_in_space_);
   }
 
   double limit() const { return limit_; }
@@ -63,9 +69,12 @@ class Nearest {
     return is_measured_ || best_.id == kNone ? best_ : probe_.measure(best_.id);
   }
 
-  // For a metric that its space only scales.
-  double runner_up_bound() const {
-    return std::min(others_, probe_.reach.lower_inverse(others_in_space_));
+  // Of the rows offered since the last call, and of any best row that they displaced. For a metric
+  // that its space only scales.
+  float take_runner_up_bound() {
+    const double bound = std::min(others_, probe_.reach.lower_inverse(others_in_space_));
+    others_ = others_in_space_ = kInfinity<double>;
+    return float(std::min<double>(bound * (1 - FLT_EPSILON) - FLT_MIN, FLT_MAX));
   }
 
  private:
@@ -91,6 +100,7 @@ class Nearest {
   Probe probe_;
   bool wants_runner_up_;
   Neighbor best_{kInfinity<double>, kNone};
+  const Index* known_entry_ = nullptr;
   bool is_measured_ = false;
   double best_low_ = kInfinity<double>,
          limit_ = kInfinity<double>;  // Around the best, in the space.

@@ -64,39 +64,52 @@ std::int32_t prepare_bytes(Term term, const std::uint8_t* bytes, Index width, bo
   }
 }
 
-// The first `count` lanes only, where a register would reach past the end of a row.
-template <class V>
-SIGHTKIT_INLINE inline void store_lanes(simd::LaneOf<V>* target, V values, Index count) {
-  if (count >= simd::kLanesOf<V>) [[likely]] {
-    simd::store(target, values);
-  } else {
-    const V spilled = values;
-    std::memcpy(target, &spilled, count * sizeof *target);
-  }
-}
+// Where the tiles of a few queries put their sums: out[query * stride + base row].
+template <class Real>
+struct Target {
+  Real* out;
+  Index stride, first_row;
 
-// Runs the tiles in cache-sized blocks. finish_for(first query, is first slice) gives their ending.
-template <class Op, class QueryAt, class FinishFor>
+  Real* at(int query, Index row) const { return out + query * stride + (row - first_row); }
+};
+
+// Runs the tiles in cache-sized blocks. finish_for(first query, is first slice, target) gives their
+// ending, which writes whole registers: a call in it would push the tile's sums onto the stack. So
+// a last panel that is not full goes through a buffer.
+template <class Op, class Real, class QueryAt, class FinishFor>
 void run_blocks(const void* packed, Index rows, Index width, Index slice_steps, Index queries,
-                QueryAt query_at, FinishFor finish_for) {
+                Real* out, Index stride, QueryAt query_at, FinishFor finish_for) {
   const PanelLayout<Op> layout(width);
   const Index steps = divide_up(layout.steps, divide_up(layout.steps, slice_steps));
-  const Index panels = divide_up(rows, Op::kWidth);
+  const Index panels = divide_up(rows, Op::kWidth), full = rows / Op::kWidth,
+              rest = rows % Op::kWidth;
   const Index panel_bytes = steps * layout.kStep * Index{sizeof(typename Op::Stored)};
   const Index block = round_up(divide_up(kBlockBytes, panel_bytes), kTilePanels);
   for (Index panel = 0; panel < panels; panel += block) {
     for (Index step = 0; step < layout.steps; step += steps) {
-      const PanelRange<Op> range{static_cast<const typename Op::Stored*>(packed),
-                                 layout.panel_size(),
-                                 panel,
-                                 std::min(panels, panel + block),
-                                 step,
-                                 std::min(layout.steps, step + steps)};
+      const auto range = [&](Index first_panel, Index end_panel) {
+        return PanelRange<Op>{static_cast<const typename Op::Stored*>(packed),
+                              layout.panel_size(),
+                              first_panel,
+                              end_panel,
+                              step,
+                              std::min(layout.steps, step + steps)};
+      };
       for (Index first = 0; first < queries; first += kTileRows) {
         const int count = int(std::min<Index>(kTileRows, queries - first));
         const typename Op::Operand* operands[kTileRows];
         for (int r = 0; r < count; ++r) operands[r] = query_at(first + r);
-        run_tiles<Op>(operands, count, range, finish_for(first, step == 0));
+        const Target<Real> target{out + first * stride, stride, 0};
+        run_tiles<Op>(operands, count, range(panel, std::min(full, panel + block)),
+                      finish_for(first, step == 0, target));
+        if (rest == 0 || panel + block < panels) continue;
+        Real buffer[kTileRows][Op::kWidth] = {};
+        const Index last = full * Op::kWidth;
+        for (int r = 0; r < count && step > 0; ++r)
+          std::copy_n(target.at(r, last), rest, buffer[r]);
+        run_tiles<Op>(operands, count, range(full, panels),
+                      finish_for(first, step == 0, Target<Real>{buffer[0], Op::kWidth, last}));
+        for (int r = 0; r < count; ++r) std::copy_n(buffer[r], rest, target.at(r, last));
       }
     }
   }
@@ -166,44 +179,31 @@ void Panels::byte_sums(const Rows& queries, Real* out, Index stride) const {
     const auto* bytes = static_cast<const std::uint8_t*>(queries[i]);
     constants[i] = prepare_bytes<Op>(term_, bytes, width_, true, &operands(i, 0));
   }
-  const auto finish_for = [&](Index first, bool) {
-    return [out = out + first * stride, stride, count = count_, of_query = &constants[first],
-            of_row = row_constants_.data(), factor = std::uint32_t(tile_factor(term_)),
+  const auto finish_for = [&](Index first, bool, Target<Real> target) {
+    return [target, of_query = &constants[first], of_row = row_constants_.data(),
+            factor = std::uint32_t(tile_factor(term_)),
             halve = int{term_ == Term::minimum}](int r, Index j, auto sums) SIGHTKIT_INLINE {
       const Wrapping total = simd::convert<std::uint32_t>(sums) * factor +
                              simd::load_as<Wrapping>(of_row + j) + of_query[r];
-      const Signed exact = Signed(total >> halve);
-      store_lanes(out + r * stride + j,
-                  __builtin_convertvector(exact, simd::Vector<Real, Op::kWidth>), count - j);
+      simd::store(target.at(r, j),
+                  __builtin_convertvector(Signed(total >> halve), simd::Vector<Real, Op::kWidth>));
     };
   };
   run_blocks<Op>(
-      packed_.data(), count_, width_, layout.steps, queries.count(),
+      packed_.data(), count_, width_, layout.steps, queries.count(), out, stride,
       [&](Index i) { return &operands(i, 0); }, finish_for);
 }
 
 template <class Op, class Real>
 void Panels::real_sums(const Rows& queries, Real* out, Index stride) const {
-  const auto finish_for = [&](Index first, bool is_first_slice) {
-    return [out = out + first * stride, stride, count = count_, is_first_slice](
-               int r, Index j, auto sums) SIGHTKIT_INLINE {
-      Real* target = out + r * stride + j;
-      if (!is_first_slice) {
-        typename Op::Sums earlier{};
-        if (count - j >= Op::kWidth) [[likely]] {
-          earlier = simd::load(target);
-        } else {
-          typename Op::Sums tail{};
-          std::memcpy(&tail, target, (count - j) * sizeof(Real));
-          earlier = tail;
-        }
-        sums = Op::merge(earlier, sums);
-      }
-      store_lanes(target, sums, count - j);
+  const auto finish_for = [](Index, bool is_first_slice, Target<Real> target) {
+    return [target, is_first_slice](int r, Index j, auto sums) SIGHTKIT_INLINE {
+      Real* at = target.at(r, j);
+      simd::store(at, is_first_slice ? sums : Op::merge(simd::load(at), sums));
     };
   };
   run_blocks<Op>(
-      packed_.data(), count_, width_, kSliceBytes / sizeof(Real), queries.count(),
+      packed_.data(), count_, width_, kSliceBytes / sizeof(Real), queries.count(), out, stride,
       [&](Index i) { return static_cast<const Real*>(queries[i]); }, finish_for);
 }
 

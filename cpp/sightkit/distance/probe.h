@@ -16,6 +16,11 @@ struct Neighbor {
   double distance;
   Index id;
 
+  // Overflow can give NaN, which would break the order.
+  static Neighbor of(double distance, Index id) {
+    return {distance == distance ? distance : kInfinity<double>, id};
+  }
+
   bool operator<(const Neighbor& other) const {
     return distance < other.distance || (distance == other.distance && id < other.id);
   }
@@ -34,9 +39,7 @@ struct Probe {
 
   Neighbor measure(Index id) const {
     ++*measured;
-    const double distance = (*exact)(query, (*base)[id]);
-    // Overflow can give NaN, which would break the order.
-    return {distance == distance ? distance : kInfinity<double>, id};
+    return Neighbor::of((*exact)(query, (*base)[id]), id);
   }
 };
 

@@ -1,10 +1,13 @@
 // Searches an index: shares the queries and the blocks out among the threads.
 #include <atomic>
 #include <numeric>
+#include <utility>
 
 #include "sightkit/distance/index.h"
 #include "sightkit/distance/kd_tree.h"
+#include "sightkit/distance/matrix.h"
 #include "sightkit/distance/nearest.h"
+#include "sightkit/distance/selection.h"
 #include "sightkit/distance/sweep.h"
 #include "sightkit/distance/top_k.h"
 #include "sightkit/distance/within.h"
@@ -15,6 +18,8 @@ namespace {
 constexpr Index kChunkBytes = 16 << 20;    // Of the queries and reducers that one task holds.
 constexpr Index kLeastTaskWork = 1 << 21;  // In pairs times columns.
 constexpr Index kQueryWork = 1 << 14;      // What a query costs beside its pairs, in that unit.
+// If one row in this many is a neighbour, no filter saves enough to pay.
+constexpr Index kRowsPerNeighbor = 12;
 
 // Results do not depend on how the work is cut, so this may look at the number of threads.
 struct Plan {
@@ -127,26 +132,75 @@ void SearchIndex::nearest(const Rows& queries, Index* ids) const {
       [&](Index i, const Nearest& nearest) { ids[i] = nearest.best_id(); });
 }
 
-void SearchIndex::improve_nearest(const Rows& queries, Index* ids, double* distances,
-                                  double* runner_up) const {
-  search(
-      queries, {}, sizeof(Nearest),
-      [&](Index i, const Probe& probe) {
-        Nearest nearest(probe, !tree_);
-        if (ids[i] >= 0) nearest.start_from({distances[i], ids[i]});
-        return nearest;
-      },
-      [&](Index i, const Nearest& nearest) {
-        const Neighbor best = nearest.best();
-        ids[i] = best.id;
-        distances[i] = best.distance;
-        // A tree shows the reducer nothing of the rows that it passes over.
-        runner_up[i] = tree_ ? best.distance : nearest.runner_up_bound();
-      });
+void SearchIndex::improve_nearest(const Rows& queries, std::span<const Index> cells, Index* ids,
+                                  double* distances, float* const* bounds) const {
+  const ExactDistance exact(metric_, queries, base_);
+  std::vector<const Index*> entries(base_.count());
+  for (const Cell& cell : cells_) {
+    for (const auto& block : cell) {
+      for (const Index& id : block->ids) entries[id] = &id;
+    }
+  }
+  Sweep<Nearest> sweep(space_, exact, base_, nullptr, queries, [&](Index i, const Probe& probe) {
+    Nearest nearest(probe, /*wants_runner_up=*/true);
+    if (ids[i] >= 0) nearest.start_from({distances[i], ids[i]}, entries[ids[i]]);
+    return nearest;
+  });
+  // A tree tells nothing of the rows that it passes over, so it leaves the bounds as they are.
+  for (Index i = 0; tree_ && i < queries.count(); ++i) tree_->search(space_, queries, i, sweep[i]);
+  std::vector<Index> who(queries.count());
+  for (Index c = 0; c < std::ssize(cells_); ++c) {
+    Index count = 0;
+    for (Index i = 0; i < queries.count(); ++i) {
+      who[count] = i;
+      count += !(distances[i] < bounds[i][c]);
+    }
+    const Ids open(who.data(), count);
+    for (const auto& block : cells_[c]) sweep.visit(*block, open);
+    for (const Index i : open) {
+      const Index displaced = std::exchange(ids[i], sweep[i].best_id());
+      bounds[i][c] = sweep[i].take_runner_up_bound();
+      if (displaced < 0 || displaced == ids[i] || cells.empty()) continue;
+      bounds[i][cells[displaced]] = std::min(bounds[i][cells[displaced]], bounds[i][c]);
+    }
+  }
+  for (Index i = 0; i < queries.count(); ++i) {
+    const Neighbor best = sweep[i].best();
+    ids[i] = best.id;
+    distances[i] = best.distance;
+  }
+}
+
+// From all the distances of a few queries at a time, summed in float64 by the register tile.
+NeighborTable SearchIndex::top_k_of_all(const Rows& queries, Index k,
+                                        const SearchScope& scope) const {
+  NeighborTable table = empty_table(queries.count(), k);
+  const Index rows = base_.count();
+  const Index step = std::max<Index>(kTileRows, kChunkBytes / Index{sizeof(double)} / rows);
+  for (Index first = 0; first < queries.count(); first += step) {
+    // The last step reaches back, so that none has too few queries for the tile.
+    const Index end = std::min(queries.count(), first + step),
+                begin = std::min(first, end - kTileRows);
+    Matrix<double> distances(end - begin, rows);
+    distance_matrix(metric_, queries.slice(begin, end), base_, distances.data());
+    parallel_chunks(end - begin, chunk_for(16 * rows), [&](Index from, Index to) {
+      Selection selection(rows);
+      for (Index i = from; i < to; ++i) {
+        write_row(table, begin + i, selection.nearest(&distances(i, 0), scope.removed, k));
+      }
+    });
+  }
+  return table;
 }
 
 NeighborTable SearchIndex::top_k(const Rows& queries, Index k, const SearchScope& scope) const {
   require(k <= base_.count(), "k is larger than the index");
+  require(scope.removed.empty() || std::ssize(scope.removed) == base_.count(),
+          "each row needs a mark of whether it is removed");
+  const bool wants_many = k > 1 && base_.count() <= kRowsPerNeighbor * k;
+  if (wants_many && queries.count() >= kTileRows && scope.cells.empty()) {
+    return top_k_of_all(queries, k, scope);
+  }
   NeighborTable table = empty_table(queries.count(), k);
   if (k == 1 && scope.removed.empty() && scope.cells.empty()) {
     search(

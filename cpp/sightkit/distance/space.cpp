@@ -123,6 +123,7 @@ Space::Reach Space::reach(const Rows& queries, Index i) const {
   Reach reach;
   reach.slack_ = kSmallest;
   reach.stretch_ = stretch_;
+  reach.inverse_ = 1 / scale_;
   reach.factor_ = kind_ == intersection ? 2 * scale_
                   : kind_ == hellinger  ? std::sqrt(2.0) * scale_
                                         : scale_;

@@ -58,13 +58,13 @@ class Space {
       return (is_squared_ ? __builtin_sqrt(std::max(value, 0.0)) : value) * (1 + 1e-9) + slack_;
     }
     // The other way, where the space only scales the metric.
-    double lower_inverse(double value) const { return (value - slack_) * (1 - 1e-9) / factor_; }
+    double lower_inverse(double value) const { return (value - slack_) * (1 - 1e-9) * inverse_; }
     // No row that the metric puts before one at `value` in this space lies beyond the result.
     double beyond(double value) const { return value * stretch_ + 2 * slack_; }
 
    private:
     friend class Space;
-    double factor_ = 1, shift_ = 0, stretch_ = 1;
+    double factor_ = 1, inverse_ = 1, shift_ = 0, stretch_ = 1;
     double slack_ = 0;  // How far float64 rounding in the exact distance can move it.
     bool is_squared_ = false;
   };

@@ -64,7 +64,8 @@ class Sweep {
       const Ids batch =
           who.subspan(first, std::min<std::size_t>(filter.batch(), who.size() - first));
       filter.score(batch);
-      for (std::size_t r = 0; r < batch.size(); ++r) glances[r] = Reducer::glance(filter.scores(r));
+      for (std::size_t r = 0; r < batch.size(); ++r)
+        glances[r] = reducers_[batch[r]].glance(block.ids, filter.scores(r));
       for (std::size_t r = 0; r < batch.size(); ++r) {
         reducers_[batch[r]].offer(block.ids, filter.bounds(batch[r]), filter.scores(r), glances[r]);
       }

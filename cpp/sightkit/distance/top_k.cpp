@@ -2,41 +2,13 @@
 
 #include <utility>
 
+#include "sightkit/distance/selection.h"
+
 namespace sightkit {
 namespace {
 
 constexpr Index kLanes = simd::kLanes<float>;
 constexpr Index kPrefetched = 4;
-
-// Moves the `k` nearest to the front, in order. Short lists are sorted by counting, for each
-// distance, those below it: whole registers at a time, and with no branch to mispredict.
-void sort_nearest(std::span<Neighbor> rows, Index k) {
-  constexpr Index kLongest = 16 * simd::kBytes / 4, kDoubles = simd::kLanes<double>;
-  const Index count = std::ssize(rows);
-  if (count > kLongest) {
-    std::nth_element(rows.begin(), rows.begin() + std::min(k, count - 1), rows.end());
-    return std::sort(rows.begin(), rows.begin() + std::min(k, count));
-  }
-  double distances[kLongest + kDoubles];
-  Index ranks[kLongest + kDoubles];
-  Neighbor sorted[kLongest];
-  for (Index i = 0; i < count; ++i) distances[i] = rows[i].distance;
-  std::fill_n(distances + count, kDoubles, 0);
-  for (Index i = 0; i < count; i += kDoubles) {
-    const simd::Doubles own = simd::load(distances + i);
-    simd::Longs below{};
-    for (Index j = 0; j < count; ++j) below -= distances[j] < own;
-    simd::store(ranks + i, below);
-  }
-  // Equal distances have one rank, and are then put in the order of their ids.
-  std::uint16_t ties[kLongest] = {};
-  for (Index i = 0; i < count; ++i) {
-    Index at = ranks[i] + ties[ranks[i]]++;
-    for (; at > ranks[i] && sorted[at - 1].id > rows[i].id; --at) sorted[at] = sorted[at - 1];
-    sorted[at] = rows[i];
-  }
-  std::copy_n(sorted, count, rows.begin());
-}
 
 }  // namespace
 

@@ -21,7 +21,7 @@ class TopK {
   }
 
   using Glance = float;
-  static Glance glance(Scores scores) { return scores.smallest(); }
+  static Glance glance(Ids, Scores scores) { return scores.smallest(); }
 
   template <class Bounds>
   void offer(Ids ids, const Bounds& bounds, Scores scores, Glance smallest) {

@@ -13,7 +13,7 @@ class Within {
       : probe_(probe), radius_(radius), limit_(std::min(kInfinity<double>, probe.reach(radius))) {}
 
   using Glance = float;
-  static Glance glance(Scores scores) { return scores.smallest(); }
+  static Glance glance(Ids, Scores scores) { return scores.smallest(); }
 
   template <class Bounds>
   void offer(Ids ids, const Bounds& bounds, Scores scores, Glance smallest) {

@@ -1,0 +1,105 @@
+// The running sums from which k-means takes its means.
+#pragma once
+
+#include <vector>
+
+#include "sightkit/parallel/pool.h"
+
+namespace sightkit {
+
+struct Move {
+  Index point, from;
+};
+
+// The weighted sum of each cluster's points, taken from a point near them to keep offsets out.
+class ClusterSums {
+ public:
+  ClusterSums(const Rows& data, std::span<const double> weights) : data_(data), weights_(weights) {}
+
+  void rebuild(const Matrix<double>& centres, const Array<Index>& labels) {
+    origins_ = centres;
+    sums_.setZero(centres.rows(), centres.cols());
+    masses_.setZero(centres.rows());
+    sizes_.setZero(centres.rows());
+    by_owner([&](auto add) {
+      for (Index i = 0; i < data_.count(); ++i) add(labels[i], i, +1);
+    });
+  }
+
+  void apply(const std::vector<std::vector<Move>>& moves, const Array<Index>& labels) {
+    by_owner([&](auto add) {
+      for (const auto& part : moves) {
+        for (std::size_t m = 0; m < part.size(); ++m) {
+          if (m + 4 < part.size()) data_.prefetch(part[m + 4].point);
+          add(part[m].from, part[m].point, -1);
+          add(labels[part[m].point], part[m].point, +1);
+        }
+      }
+    });
+  }
+
+  void add(Index cluster, Index point, int sign) {
+    if (weights_[point] == 0) return;
+    const double weight = sign * weights_[point];
+    masses_[cluster] += weight;
+    sizes_[cluster] += sign;
+    data_.with_row(point, [&](auto row) {
+      double* sum = &sums_(cluster, 0);
+      const double* origin = &origins_(cluster, 0);
+      const auto* values = row.data();
+      for (Index k = 0; k < row.size(); ++k) sum[k] += weight * (double(values[k]) - origin[k]);
+    });
+  }
+
+  // Makes `point` the whole of an empty cluster.
+  void restart(Index cluster, Index point) {
+    data_.with_row(point, [&](auto row) { origins_.row(cluster) = row.template cast<double>(); });
+    sums_.row(cluster).setZero();
+    masses_[cluster] = 0;
+    add(cluster, point, +1);
+  }
+
+  Index size(Index cluster) const { return sizes_[cluster]; }
+  auto mean(Index cluster) const {
+    return origins_.row(cluster) + sums_.row(cluster) / masses_[cluster];
+  }
+
+  // What the squared distances to the overall mean exceed those to `centres` by.
+  double scatter(const Matrix<double>& centres) const {
+    Eigen::RowVectorXd overall = Eigen::RowVectorXd::Zero(centres.cols());
+    for (Index c = 0; c < centres.rows(); ++c) {
+      if (size(c) > 0) overall += masses_[c] * mean(c);
+    }
+    overall /= masses_.sum();
+    double total = 0;
+    for (Index c = 0; c < centres.rows(); ++c) {
+      if (size(c) == 0) continue;
+      total += masses_[c] *
+               ((mean(c) - overall).squaredNorm() - (mean(c) - centres.row(c)).squaredNorm());
+    }
+    return total;
+  }
+
+ private:
+  // Each thread owns a range of clusters, so every sum grows in point order on any thread count.
+  template <class Walk>
+  void by_owner(Walk walk) {
+    const Index clusters = sums_.rows();
+    parallel_chunks(clusters, round_up(divide_up(clusters, num_threads()), 8),
+                    [&](Index begin, Index end) {
+                      Index seen = 0;
+                      walk([&](Index cluster, Index point, int sign) {
+                        if (++seen % (1 << 16) == 0) checkpoint();
+                        if (cluster >= begin && cluster < end) add(cluster, point, sign);
+                      });
+                    });
+  }
+
+  Rows data_;
+  std::span<const double> weights_;
+  Matrix<double> origins_, sums_;
+  Array<double> masses_;
+  Array<Index> sizes_;
+};
+
+}  // namespace sightkit

@@ -1,10 +1,11 @@
 """Many sizes of one job, each timed briefly, and the worst gaps to the fastest rival."""
 
+import os
 import statistics
 import time
 
 _SECONDS = 0.15
-_SHOWN = 8
+_SHOWN = int(os.environ.get("SIGHTKIT_GRID_ROWS", "8"))
 GRIDS = {}  # For each title: (size, our seconds, the rival's name, its seconds).
 
 

@@ -7,7 +7,7 @@ from tests.reference import distance
 
 DTYPES = st.sampled_from([np.uint8, np.float32, np.float64])
 SEEDS = st.integers(0, 2**32 - 1)
-WIDTHS = st.sampled_from([1, 2, 3, 7, 8, 9, 16, 31, 64, 65, 130])
+WIDTHS = st.sampled_from([1, 2, 3, 7, 8, 9, 16, 31, 64, 65, 130, 300])
 SHAPES = st.sampled_from(
     ["plain", "ties", "clusters", "offset", "tiny", "huge", "outlier", "sparse"]
 )
@@ -64,3 +64,14 @@ METRICS = st.sampled_from(
         *(("minkowski", {"p": p}) for p in (1.5, 3)),
     ]
 )
+KERNELS = [
+    "linear",
+    "poly",
+    "sigmoid",
+    "rbf",
+    "laplacian",
+    "chi2",
+    "additive_chi2",
+    "intersection",
+    "hellinger",
+]

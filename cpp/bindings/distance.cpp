@@ -82,6 +82,8 @@ void bind_distance(py::module_& module) {
     const auto [low, high] = without_gil([&] { return value_range(rows); });
     return std::pair(low, high);
   });
+  module.def("variance",
+             [](const Rows& rows) { return without_gil([&] { return variance(rows); }); });
   bind_metric(module);
   bind_index(module);
 }

@@ -1,4 +1,5 @@
 #include "bindings/arrays.h"
+#include "sightkit/svm/linear.h"
 #include "sightkit/svm/predictor.h"
 #include "sightkit/svm/trainer.h"
 #include "sightkit/svm/voting.h"
@@ -38,15 +39,16 @@ void bind_trainer(py::module_& module) {
            }),
            py::keep_alive<1, 2>())
       .def("evaluations", &SvmTrainer::evaluations)
-      .def("solve", [](SvmTrainer& trainer, std::span<const double> costs,
-                       const MatrixView<double>& start, double tolerance, Index max_steps) {
-        SvmSolution result =
-            without_gil([&] { return trainer.solve(costs, start, {tolerance, max_steps}); });
-        return py::make_tuple(to_numpy(std::move(result.coefficients)),
-                              to_numpy(std::move(result.intercepts)),
-                              to_numpy(std::move(result.squared_norms)),
-                              to_numpy(std::move(result.steps)), int(result.status));
-      });
+      .def("solve",
+           [](SvmTrainer& trainer, std::span<const double> costs, const MatrixView<double>& start,
+              double tolerance, Index max_steps, bool shrinking) {
+             SvmSolution result = without_gil(
+                 [&] { return trainer.solve(costs, start, {tolerance, max_steps, shrinking}); });
+             return py::make_tuple(to_numpy(std::move(result.coefficients)),
+                                   to_numpy(std::move(result.intercepts)),
+                                   to_numpy(std::move(result.squared_norms)),
+                                   to_numpy(std::move(result.steps)), int(result.status));
+           });
 }
 
 void bind_predictor(py::module_& module) {
@@ -60,6 +62,32 @@ void bind_predictor(py::module_& module) {
       }))
       .def("decide", [](const SvmPredictor& predictor, const Rows& queries) {
         return to_numpy(without_gil([&] { return predictor.decide(queries); }));
+      });
+}
+
+void bind_linear(py::module_& module) {
+  using Doubles = std::span<const double>;
+  py::class_<LinearTrainer>(module, "LinearTrainer", py::module_local())
+      .def(py::init([](const Rows& rows, double bias, bool use_gram) {
+             const WithoutGil guard;
+             return new LinearTrainer(rows, bias, use_gram);
+           }),
+           py::keep_alive<1, 2>())
+      .def(
+          py::init<Doubles, std::span<const std::int32_t>, std::span<const Index>, Index, double>(),
+          py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>())
+      .def("solve", [](const LinearTrainer& trainer, const MatrixView<std::int8_t>& signs,
+                       Doubles costs, Doubles positive_factors, const MatrixView<double>& start,
+                       bool squared_loss, bool by_newton, double tolerance, Index max_rounds,
+                       std::uint64_t seed, std::span<const Index> groups, Doubles lower_bounds) {
+        LinearSolution result = without_gil([&] {
+          return trainer.solve(
+              signs, costs, positive_factors, start,
+              {squared_loss, by_newton, tolerance, max_rounds, seed, groups, lower_bounds});
+        });
+        return py::make_tuple(to_numpy(std::move(result.weights)),
+                              to_numpy(std::move(result.duals)), to_numpy(std::move(result.rounds)),
+                              result.converged);
       });
 }
 
@@ -81,6 +109,7 @@ void bind_svm(py::module_& module) {
   bind_kernel(module);
   bind_trainer(module);
   bind_predictor(module);
+  bind_linear(module);
   bind_voting(module);
 }
 

@@ -129,7 +129,7 @@ class Rows {
   }
 
   void prefetch(Index i) const {
-    constexpr Index kLine = 64, kMostBytes = 1024;  // The hardware follows a longer row by itself.
+    constexpr Index kLine = 64, kMostBytes = 4096;  // The hardware follows a longer row by itself.
     const auto* start = static_cast<const std::byte*>((*this)[i]);
     for (Index at = 0; at < std::min(stride_, kMostBytes); at += kLine) {
       __builtin_prefetch(start + at);

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sightkit import datasets as datasets
     from sightkit.arrays.distances import pairwise_distances as pairwise_distances
+    from sightkit.arrays.kernels import pairwise_kernels as pairwise_kernels
     from sightkit.arrays.kmeans import KMeans as KMeans
     from sightkit.arrays.neighbors.classifier import KNeighborsClassifier as KNeighborsClassifier
     from sightkit.arrays.neighbors.nearest import NearestNeighbors as NearestNeighbors
     from sightkit.arrays.quantize import quantize as quantize
+    from sightkit.arrays.svm.linear import LinearSVC as LinearSVC
     from sightkit.arrays.svm.svc import SVC as SVC
     from sightkit.config import set_num_threads as set_num_threads
     from sightkit.config import show_config as show_config
@@ -33,11 +35,13 @@ _HOMES = {
     "ImageClassifier": "tasks.classifier",
     "KMeans": "arrays.kmeans",
     "KNeighborsClassifier": "arrays.neighbors.classifier",
+    "LinearSVC": "arrays.svm.linear",
     "LocalFeatures": "features.local",
     "NearestNeighbors": "arrays.neighbors.nearest",
     "SVC": "arrays.svm.svc",
     "load": "io.models",
     "pairwise_distances": "arrays.distances",
+    "pairwise_kernels": "arrays.kernels",
     "quantize": "arrays.quantize",
     "read_image": "io.images",
     "save": "io.models",

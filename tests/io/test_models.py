@@ -6,7 +6,9 @@ import pytest
 from numpy.testing import assert_array_equal
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.tree import DecisionTreeClassifier
 
 import sightkit
 from sightkit import (
@@ -16,6 +18,7 @@ from sightkit import (
     ImageClassifier,
     KMeans,
     KNeighborsClassifier,
+    LinearSVC,
     load,
     save,
 )
@@ -34,6 +37,9 @@ IMAGES, LABELS = textures(3, 5)
         (KNeighborsClassifier(algorithm="cells"), X, np.column_stack([Y, Y > 0]), "predict"),
         (SVC(probability=True), X, Y, "predict_proba"),
         (SVC(), X, np.array(["é", "b", "=c"], object)[Y], "predict"),
+        (SVC(kernel="linear", class_weight={0: 2}), X, Y, "decision_function"),
+        (LinearSVC(probability=True), X, Y, "predict_proba"),
+        (RandomForestClassifier(5), X, Y, "predict_proba"),
         (SVC(), X, Y > 0, "predict"),
         (BagOfWords(DenseSIFT(5, (4, 6)), 9, weighting="tfidf"), IMAGES, None, "transform"),
         (ImageClassifier(), IMAGES, LABELS.astype(str), "predict_proba"),
@@ -129,3 +135,12 @@ def test_a_cut_file_is_refused(kept, tmp_path):
     path.write_bytes(path.read_bytes()[:kept])
     with pytest.raises(ValueError, match=r"cut\.model is not a sightkit model, or is damaged"):
         sightkit.load(path)
+
+
+@pytest.mark.parametrize("value", [0, 10**6])
+def test_a_tree_that_would_loop_or_stray_is_refused(value, tmp_path):
+    model = DecisionTreeClassifier().fit(X, Y)
+    model.tree_.children_right[0] = value
+    save(model, tmp_path / "m")
+    with pytest.raises(ValueError, match="nodes disagree"):
+        load(tmp_path / "m")

@@ -31,3 +31,12 @@ def optimality_gap(model, gram, signs, costs):
     gradient = signs - gram @ beta
     can_rise, can_fall = beta < np.maximum(signs * costs, 0), beta > np.minimum(signs * costs, 0)
     return gradient[can_rise].max(initial=-np.inf) - gradient[can_fall].min(initial=np.inf)
+
+
+def linear_objective(weights, intercept, X, signs, costs, squared=True, groups=None):
+    slacks = np.maximum(0, 1 - signs * (X @ weights + intercept))
+    costs = np.broadcast_to(costs, slacks.shape)
+    if groups is not None:
+        members = groups == np.unique(groups)[:, None]
+        slacks, costs = (members * slacks).max(axis=1), (members * costs).max(axis=1)
+    return (weights @ weights + intercept**2) / 2 + costs @ slacks ** (1 + squared)

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import GridSearchCV
+from sklearn.preprocessing import FunctionTransformer
 
-from sightkit import BagOfWords, DenseSIFT, ImageClassifier, datasets
+from sightkit import BagOfWords, DenseSIFT, ImageClassifier, datasets, load, save
 from tests.pictures import textures
 from tests.programs import is_stopped_by_ctrl_c
 
@@ -77,3 +78,46 @@ def test_scene15(real_data):
     train, test = (datasets.load_folders(real_data("scene15") / s) for s in ("train", "test"))
     model = ImageClassifier("spm").fit(train.images, train.labels)
     assert balanced_accuracy_score(test.labels, model.predict(test.images)) >= 0.81
+
+
+PRESETS = ["svm", "linear", "knn", "bayes", "tree", "forest"]
+
+
+@pytest.mark.parametrize("weighting", ["counts", "l1", "tfidf"])
+@pytest.mark.parametrize("classifier", PRESETS)
+def test_each_preset_learns_and_saves(classifier, weighting, tmp_path):
+    words = BagOfWords(DenseSIFT(), 12, weighting=weighting)
+    model = ImageClassifier(words, classifier).fit(IMAGES[4:], LABELS[4:])
+    assert model.score(NEW_IMAGES, NEW_LABELS) > (0.6 if classifier == "tree" else 0.9)
+    save(model, tmp_path / "m")
+    assert_allclose(load(tmp_path / "m").predict_proba(NEW_IMAGES), model.predict_proba(NEW_IMAGES))
+
+
+@pytest.mark.parametrize("classifier", PRESETS)
+def test_each_preset_copes_with_two_images_for_each_class(classifier):
+    words = BagOfWords(DenseSIFT(), 12)
+    assert (
+        len(ImageClassifier(words, classifier).fit_held_out(IMAGES[::4], LABELS[::4]).images) == 6
+    )
+
+
+@pytest.mark.parametrize("classifier", ["svm", "linear", "knn", "bayes"])
+def test_a_feature_on_a_large_scale_does_not_drown_the_others(classifier):
+    def measure(images):
+        pixels = np.array(images, float)
+        across, down = (np.abs(np.diff(pixels, axis=axis)).mean(axis=(1, 2)) for axis in (2, 1))
+        return np.column_stack([1e-3 * across / down, 1e6 * pixels[:, 0, 0], np.ones(len(pixels))])
+
+    (images, labels), (new_images, new_labels) = (textures(2, 30, seed=seed) for seed in (0, 1))
+    model = ImageClassifier(FunctionTransformer(measure), classifier).fit(images, labels)
+    assert model.score(new_images, new_labels) > 0.95
+
+
+def test_the_worked_case_of_naive_bayes():
+    counts = np.array([[1, 6, 2, 1, 0, 0, 0, 1], [0, 4, 0, 1, 4, 5, 3, 2]])
+    images = [np.repeat(np.eye(8), row, axis=0) for row in counts]
+    words = BagOfWords(vocabulary=np.eye(8), weighting="counts")
+    model = ImageClassifier(words, "bayes").fit(images, ["A", "B"])
+    likelihoods = (counts + 0.01) @ model.classifier_.feature_log_prob_.T
+    assert_allclose(likelihoods, [[-14.58, -37.48], [-94.06, -32.41]], atol=0.005)
+    assert_array_equal(model.predict(images), ["A", "B"])

@@ -16,6 +16,7 @@ struct Block {
   Array<float> offsets;    // |y|^2 - penalty, and infinity for padding
   Array<float> penalties;  // (1 + 1/a) e(y)^2, and room for float32 rounding
   Array<float> errors;     // e(y)
+  Array<float> excesses;   // For wide rows that do not round exactly.
   bool is_lossless = true;
 
   Index count() const { return std::ssize(ids); }

@@ -7,6 +7,9 @@ namespace {
 
 using Op = ops::CodeProduct;
 
+constexpr Index kNarrowestForProducts =
+    192;  // Below it, the second bound costs more than it saves.
+
 // Codes are written in whole registers.
 Index coded_width(Index width) { return round_up(width, simd::kLanes<float>); }
 
@@ -42,7 +45,7 @@ class Encoder {
     }
 
     const float step = std::max(peak, float(Space::kSmallest)) / kLargestCode, per_step = 1 / step;
-    simd::Floats errors{};
+    simd::Floats errors{}, excess{};
     simd::Ints sums{}, squares{};
     for (Index k = 0; k < width; k += kLanes) {
       const simd::Floats exact = simd::load(values + k) * per_step;
@@ -50,6 +53,7 @@ class Encoder {
           simd::convert<std::int32_t>(exact + (kLargestCode + 1.5f)) - (kLargestCode + 1);
       const simd::Floats error = exact - simd::convert<float>(code);
       errors += error * error;
+      excess += error * (2 * exact - error);
       sums += code;
       squares += code * code;
       simd::store_narrowed(codes + k, code);
@@ -58,7 +62,8 @@ class Encoder {
     const float error = 1.001f * std::sqrt(simd::reduce(errors, simd::add)) +
                         4 * FLT_EPSILON * kLargestCode * std::sqrt(float(width));
     return {step, step * step * float(simd::reduce(squares, simd::add)) + extra * extra,
-            step * error + FLT_EPSILON * extra, Op::bias(simd::reduce(sums, simd::add))};
+            step * error + FLT_EPSILON * extra, Op::bias(simd::reduce(sums, simd::add)),
+            step * step * simd::reduce(excess, simd::add)};
   }
 
  private:
@@ -81,6 +86,7 @@ void encode_block(const Space& space, const Rows& base, Block& block) {
   block.offsets.setConstant(padded, kInfinity<float>);
   block.penalties.resize(block.count());
   block.errors.resize(block.count());
+  block.excesses.resize(block.count());
 
   Encoder encode(space, base, Role::base);
   Array<Op::Operand> codes(coded_width(base.width()));
@@ -98,8 +104,10 @@ void encode_block(const Space& space, const Rows& base, Block& block) {
     block.offsets[j] = coding.norm - block.penalties[j];
     block.steps[j] = coding.step;
     block.errors[j] = coding.error;
+    block.excesses[j] = coding.excess;
   }
   block.is_lossless = (block.errors == 0).all();
+  if (block.is_lossless || base.width() < kNarrowestForProducts) block.excesses.resize(0);
 }
 
 CodedFilter::CodedFilter(const Space& space, const Rows& queries)

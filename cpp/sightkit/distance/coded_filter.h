@@ -5,6 +5,8 @@
 // within T - e(x) of the query only if D <= T + e(y). Because (T + e)^2 <= (1 + a) T^2 +
 // (1 + 1/a) e^2 for every a > 0, the row's share of that test moves into its norm, and the tile
 // compares with one threshold for all rows. A row that rounds badly weakens no bound but its own.
+// In many dimensions a neighbour may be further away than the centre is, and then a second bound is
+// tighter: the true norms are known, and only the product is in doubt, by e(x) |y| + |x| e(y).
 // Rows of uint8 are their own codes, with e = 0.
 #pragma once
 
@@ -28,6 +30,7 @@ struct Coding {
   float norm;  // Squared, of the rounded row.
   float error;
   std::int32_t bias;
+  float excess = 0;  // What the true squared norm exceeds `norm` by.
 };
 
 class CodedBounds {
@@ -54,8 +57,17 @@ class CodedBounds {
   Interval interval(float score, Index j) const {
     const float penalty = block_.penalties[j], error = query_.error + block_.errors[j];
     const float middle = score + penalty + query_.norm;
-    const float doubt = float(2 * kRounding) * (query_.norm + block_.offsets[j] + 2 * penalty);
-    return {std::sqrt(std::max(0.f, middle - doubt)) - error, std::sqrt(middle + doubt) + error};
+    const float norm = block_.offsets[j] + penalty;
+    const float doubt = float(2 * kRounding) * (query_.norm + norm + penalty);
+    const Interval first{std::sqrt(std::max(0.f, middle - doubt)) - error,
+                         std::sqrt(middle + doubt) + error};
+    if (block_.excesses.size() == 0 || !(error < Space::kLargest)) return first;
+    const float x = std::sqrt(query_.norm + doubt), y = std::sqrt(norm + doubt);
+    const float centre = middle + query_.excess + block_.excesses[j];
+    const float reach = 2 * (query_.error * y + (x + query_.error) * block_.errors[j]) + 2 * doubt +
+                        0.002f * error * (x + y + error);
+    return {std::max(first.low, std::sqrt(std::max(0.f, centre - reach))),
+            std::min(first.high, std::sqrt(centre + reach))};
   }
 
  private:

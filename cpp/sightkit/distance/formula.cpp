@@ -94,15 +94,17 @@ void FormulaBlock::evaluate(const Rows& queries, Real* out, Index stride) const 
 }
 
 template <class Real>
-void fill_matrix(const Formula& formula, const Rows& x, const Rows& y, Real* out) {
+void fill_matrix(const Formula& given, const Rows& x, const Rows& y, Real* out) {
   require(x.width() == y.width(), "the two sets of rows differ in width");
   if (x.count() == 0 || y.count() == 0) return;
+  const Formula formula = given.suited_to(x);
   const bool is_symmetric = x[0] == y[0] && x.count() == y.count() && x.element() == y.element();
-  // Wide rows get narrow blocks, which stay in the cache and share the work out evenly.
+  // A block's rows stay in the cache, but a small matrix must still give every thread a block.
+  const Index widest = is_symmetric || y.width() > 128 ? 256 : 1024;
   const Index columns =
-      std::clamp<Index>(round_up((1 << 16) / y.width(), 64), 64, is_symmetric ? 256 : 1024);
-  const Index rows =
-      std::max<Index>(2048 / kTileRows * kTileRows / (y.count() <= columns ? 8 : 1), 1);
+      std::min(widest, round_up(divide_up(y.count(), y.width() > 128 ? 4 : 1), 64));
+  // A task's rows end on the edge of a block, so that no two tasks write one mirrored value.
+  const Index rows = columns * ((y.count() <= widest ? widest : 2048) / columns);
   const Index blocks = divide_up(y.count(), columns), stride = y.count();
   parallel_for(blocks * divide_up(x.count(), rows), [&](Index task) {
     const Index left = (blocks - 1 - task % blocks) * columns,
@@ -114,9 +116,9 @@ void fill_matrix(const Formula& formula, const Rows& x, const Rows& y, Real* out
         .evaluate(x.slice(top, bottom), out + top * stride + left, stride);
     if (!is_symmetric) return;
     constexpr Index kRun = 16;
-    for (Index first = top; first < std::min(bottom, left); first += kRun) {
+    for (Index first = top; first < bottom; first += kRun) {
       for (Index j = left; j < right; ++j) {
-        for (Index i = first; i < std::min({first + kRun, bottom, left}); ++i) {
+        for (Index i = first; i < std::min({first + kRun, bottom, j}); ++i) {
           out[j * stride + i] = out[i * stride + j];
         }
       }

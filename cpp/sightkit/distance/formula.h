@@ -20,6 +20,11 @@ struct Formula {
   double scale = 1, shift = 0;
   Outer outer = Outer::none;
   int degree = 1;  // Of Outer::power.
+
+  // The same function, in the form that is quicker for queries like these.
+  Formula suited_to(const Rows& queries) const {
+    return {sightkit::suited_to(term, queries), lift, scale, shift, outer, degree};
+  }
 };
 
 // Base rows, packed so that a formula can be evaluated against any queries.

@@ -12,11 +12,12 @@ namespace {
 
 using simd::Doubles;
 
+constexpr int kLanes = simd::kLanes<double>, kChains = 2;
+
 // Runs step(totals, x[i], y[i]) over both rows, on whole registers and then on the remainder.
 template <int N, class X, class Y, class Step, class Combine = decltype(simd::add)>
 SIGHTKIT_INLINE inline std::array<double, N> fold(const X* x, const Y* y, Index width, Step step,
                                                   Combine combine = {}) {
-  constexpr int kLanes = simd::kLanes<double>, kChains = N == 1 ? 4 : 2;
   std::array<double, N> totals{};
   Index i = 0;
   if (width >= kLanes) {
@@ -195,7 +196,72 @@ auto function_for(MetricKind kind) -> double (*)(const void*, const void*, Index
   throw std::invalid_argument("unknown metric");
 }
 
+// R x C distances at once. Each adds its terms in the order of `fold`, and so has the same bits.
+template <int R, int C>
+void euclidean_tile(const double* x, const double* y, Index width, double (&out)[R][C]) {
+  Doubles chains[kChains][R][C] = {};
+  Index i = 0;
+  const auto advance = [&](int chain) SIGHTKIT_INLINE {
+    SIGHTKIT_UNROLL
+    for (int r = 0; r < R; ++r) {
+      SIGHTKIT_UNROLL
+      for (int c = 0; c < C; ++c) {
+        const Doubles gap = simd::load(x + r * width + i) - simd::load(y + c * width + i);
+        chains[chain][r][c] += gap * gap;
+      }
+    }
+    i += kLanes;
+  };
+  while (i + kChains * kLanes <= width) advance(0), advance(1);
+  if (i + kLanes <= width) advance(0);
+  SIGHTKIT_UNROLL
+  for (int r = 0; r < R; ++r) {
+    SIGHTKIT_UNROLL
+    for (int c = 0; c < C; ++c) {
+      out[r][c] = width < kLanes ? 0 : simd::reduce(chains[0][r][c] + chains[1][r][c], simd::add);
+    }
+  }
+  for (; i < width; ++i) {
+    for (int r = 0; r < R; ++r) {
+      for (int c = 0; c < C; ++c) {
+        const double gap = x[r * width + i] - y[c * width + i];
+        out[r][c] += gap * gap;
+      }
+    }
+  }
+}
+
+// As doubles, with rows of zeros up to a multiple of `unit`.
+Matrix<double> padded(const Rows& rows, Index unit) {
+  Matrix<double> result(round_up(rows.count(), unit), rows.width());
+  result.bottomRows(result.rows() - rows.count()).setZero();
+  for (Index i = 0; i < rows.count(); ++i) {
+    rows.with_row(i, [&](auto row) { result.row(i) = row.template cast<double>(); });
+  }
+  return result;
+}
+
 }  // namespace
+
+Matrix<double> exact_euclidean(const Rows& x, const Rows& y) {
+  require(x.width() == y.width(), "the two sets of rows differ in width");
+  constexpr int R = simd::kRegisters == 32 ? 3 : 2, C = simd::kRegisters == 32 ? 4 : 2;
+  constexpr Index kBlockValues = 1 << 15;
+  const Index block = round_up(divide_up(kBlockValues, y.width()), 2 * C);
+  const Matrix<double> left = padded(x, R);
+  Matrix<double> squares(left.rows(), round_up(y.count(), C));
+  for (Index first = 0; first < y.count(); first += block) {
+    const Matrix<double> right = padded(y.slice(first, std::min(y.count(), first + block)), C);
+    for (Index i = 0; i < left.rows(); i += R) {
+      for (Index j = 0; j < right.rows(); j += C) {
+        double tile[R][C];
+        euclidean_tile(&left(i, 0), &right(j, 0), y.width(), tile);
+        for (int r = 0; r < R; ++r) std::copy_n(tile[r], C, &squares(i + r, first + j));
+      }
+    }
+  }
+  return squares.topLeftCorner(x.count(), y.count()).cwiseSqrt();
+}
 
 ExactDistance::ExactDistance(Metric metric, const Rows& from, const Rows& to)
     : width_(from.width()), p_(metric.p) {

@@ -47,4 +47,7 @@ class ExactDistance {
   double p_;
 };
 
+// What ExactDistance gives for all pairs under the Euclidean metric, several times as fast.
+Matrix<double> exact_euclidean(const Rows& x, const Rows& y);
+
 }  // namespace sightkit

@@ -1,6 +1,7 @@
 #include "sightkit/distance/panels.h"
 
 #include "sightkit/distance/ops.h"
+#include "sightkit/distance/sparse_tile.h"
 #include "sightkit/distance/tile.h"
 
 namespace sightkit {
@@ -33,7 +34,7 @@ void with_real_op(Term term, Function function) {
       return function(ops::Minimum<Real>{});
     case Term::chi2:
       return function(ops::ChiSquared<Real>{});
-    case Term::differing_bits:
+    default:
       throw std::invalid_argument("bits are counted in rows of uint8");
   }
 }
@@ -117,9 +118,25 @@ void run_blocks(const void* packed, Index rows, Index width, Index slice_steps, 
 
 }  // namespace
 
+Term suited_to(Term term, const Rows& queries) {
+  constexpr Index kSampleRows = 32, kNarrowest = 128;
+  const bool has_sparse_form =
+      term == Term::chi2 || (term == Term::minimum && queries.element() != Element::uint8);
+  if (!has_sparse_form || queries.width() < kNarrowest || queries.count() == 0) return term;
+  double density = 0;
+  for (Index s = 0; s < kSampleRows; ++s) {
+    const Index filled = queries.with_row(s * queries.count() / kSampleRows,
+                                          [](auto row) { return (row > 0).count(); });
+    density += double(filled) / double(queries.width() * kSampleRows);
+  }
+  if (term == Term::chi2) return density < 0.65 ? Term::sparse_chi2 : term;
+  return density < 0.3 ? Term::sparse_minimum : term;
+}
+
 Element Panels::working_type(Term term, const Rows& x, const Rows& y, Element result) {
   const bool bytes = x.element() == Element::uint8 && y.element() == Element::uint8;
-  const bool has_byte_form = term != Term::chi2 && term != Term::largest_difference;
+  const bool has_byte_form =
+      term != Term::chi2 && term != Term::largest_difference && term < Term::sparse_minimum;
   const bool fits = x.width() <= kWidestByteRow || term == Term::differing_bits;
   return bytes && has_byte_form && fits ? Element::uint8 : result;
 }
@@ -208,6 +225,24 @@ void Panels::real_sums(const Rows& queries, Real* out, Index stride) const {
 }
 
 template <class Real>
+void Panels::sparse_sums(const Rows& queries, Real* out, Index stride) const {
+  const auto* packed = reinterpret_cast<const Real*>(packed_.data());
+  if (term_ == Term::sparse_minimum) {
+    for (Index i = 0; i < queries.count(); ++i) std::fill_n(out + i * stride, count_, Real{0});
+    return add_sparse_sums<ops::Minimum<Real>>(packed, count_, queries, out, stride);
+  }
+  // Where x is zero the term is y, and a product sums those without a division or a cancellation.
+  Matrix<Real> is_zero(queries.count(), width_);
+  for (Index i = 0; i < queries.count(); ++i) {
+    const auto* values = static_cast<const Real*>(queries[i]);
+    Real* marks = &is_zero(i, 0);
+    for (Index k = 0, end = width_; k < end; ++k) marks[k] = values[k] == 0;
+  }
+  real_sums<ops::Product<Real>>(is_zero, out, stride);
+  add_sparse_sums<ops::ChiSquared<Real>>(packed, count_, queries, out, stride);
+}
+
+template <class Real>
 void Panels::sums(const Rows& queries, Real* out, Index stride) const {
   require(queries.width() == width_, "the queries and the base differ in width");
   if (working_type_ == Element::uint8) {
@@ -215,6 +250,7 @@ void Panels::sums(const Rows& queries, Real* out, Index stride) const {
   }
   require(working_type_ == kElementOf<Real>, "the results must have the working type");
   if (queries.element() != working_type_) return sums(queries.to_matrix<Real>(), out, stride);
+  if (term_ >= Term::sparse_minimum) return sparse_sums(queries, out, stride);
   with_real_op<Real>(term_, [&]<class Op>(Op) { real_sums<Op>(queries, out, stride); });
 }
 

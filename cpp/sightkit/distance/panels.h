@@ -14,10 +14,16 @@ enum class Term {
   minimum,             // Of values that are not negative.
   chi2,                // Likewise.
   differing_bits,
+  // The same sums by a way that passes over the zeros of a query.
+  sparse_minimum,
+  sparse_chi2,
 };
 
 // Sums of byte products over more columns than this could leave 32 bits.
 inline constexpr Index kWidestByteRow = 1 << 15;
+
+// The quicker form of `term` for queries like these.
+Term suited_to(Term term, const Rows& queries);
 
 class Panels {
  public:
@@ -42,6 +48,9 @@ class Panels {
   void byte_sums(const Rows& queries, Real* out, Index stride) const;
   template <class Op, class Real>
   void real_sums(const Rows& queries, Real* out, Index stride) const;
+
+  template <class Real>
+  void sparse_sums(const Rows& queries, Real* out, Index stride) const;
 
   Term term_ = Term::product;
   Element working_type_ = Element::float32;

@@ -42,6 +42,26 @@ ValueRange value_range(const Rows& rows) {
   return {parts.col(0).minCoeff() + poison, parts.col(1).maxCoeff() + poison};
 }
 
+double variance(const Rows& rows) {
+  const Index count = rows.count() * rows.width(), chunk = chunk_for(16);
+  if (count == 0) return 0;
+  Array<double> sizes(divide_up(count, chunk)), means(sizes.size()), squares(sizes.size());
+  parallel_chunks(count, 32 * chunk, [&](Index first, Index last) {
+    Array<double> values;
+    for (Index begin = first; begin < last; begin += chunk) {
+      const Index part = begin / chunk, size = std::min(chunk, last - begin);
+      with_type(rows.element(), [&]<class T>(T) {
+        values = as_array(static_cast<const T*>(rows[0]) + begin, size).template cast<double>();
+      });
+      sizes[part] = double(size);
+      means[part] = values.mean();
+      squares[part] = (values - means[part]).square().sum();
+    }
+  });
+  const double mean = (sizes * means).sum() / double(count);
+  return (squares + sizes * (means - mean).square()).sum() / double(count);
+}
+
 bool needs_float64(const Rows& rows) {
   constexpr double kSafeRange = 1e12;
   if (rows.element() != Element::float32) return rows.element() == Element::float64;

@@ -1,4 +1,4 @@
-// The extremes of a matrix, which validation needs and which should cost one parallel pass.
+// Summaries of a matrix that every fit needs, and that should cost one parallel pass.
 #pragma once
 
 #include "sightkit/rows.h"
@@ -11,6 +11,9 @@ struct ValueRange {
 
 // `rows` must be a whole matrix, not a selection.
 ValueRange value_range(const Rows& rows);
+
+// Of all the values, in float64.
+double variance(const Rows& rows);
 
 // Whether the rows are float64, or so large or small that their squares leave float32.
 bool needs_float64(const Rows& rows);

@@ -5,7 +5,6 @@
 
 #include "sightkit/distance/index.h"
 #include "sightkit/distance/kd_tree.h"
-#include "sightkit/distance/matrix.h"
 #include "sightkit/distance/nearest.h"
 #include "sightkit/distance/selection.h"
 #include "sightkit/distance/sweep.h"
@@ -171,25 +170,20 @@ void SearchIndex::improve_nearest(const Rows& queries, std::span<const Index> ce
   }
 }
 
-// From all the distances of a few queries at a time, summed in float64 by the register tile.
+// From all the distances of a few queries at a time.
 NeighborTable SearchIndex::top_k_of_all(const Rows& queries, Index k,
                                         const SearchScope& scope) const {
   NeighborTable table = empty_table(queries.count(), k);
-  const Index rows = base_.count();
-  const Index step = std::max<Index>(kTileRows, kChunkBytes / Index{sizeof(double)} / rows);
-  for (Index first = 0; first < queries.count(); first += step) {
-    // The last step reaches back, so that none has too few queries for the tile.
-    const Index end = std::min(queries.count(), first + step),
-                begin = std::min(first, end - kTileRows);
-    Matrix<double> distances(end - begin, rows);
-    distance_matrix(metric_, queries.slice(begin, end), base_, distances.data());
-    parallel_chunks(end - begin, chunk_for(16 * rows), [&](Index from, Index to) {
-      Selection selection(rows);
-      for (Index i = from; i < to; ++i) {
-        write_row(table, begin + i, selection.nearest(&distances(i, 0), scope.removed, k));
-      }
-    });
-  }
+  const Index rows = base_.count(), least = chunk_for(rows * (base_.width() + 64) / 8);
+  const Index most = std::clamp<Index>(kChunkBytes / Index{sizeof(double)} / rows, 1, 48);
+  const Index chunk = std::max(least, std::min(most, divide_up(queries.count(), num_threads())));
+  parallel_chunks(queries.count(), chunk, [&](Index begin, Index end) {
+    const Matrix<double> distances = exact_euclidean(queries.slice(begin, end), base_);
+    Selection selection(rows);
+    for (Index i = begin; i < end; ++i) {
+      write_row(table, i, selection.nearest(&distances(i - begin, 0), scope.removed, k));
+    }
+  });
   return table;
 }
 
@@ -197,8 +191,9 @@ NeighborTable SearchIndex::top_k(const Rows& queries, Index k, const SearchScope
   require(k <= base_.count(), "k is larger than the index");
   require(scope.removed.empty() || std::ssize(scope.removed) == base_.count(),
           "each row needs a mark of whether it is removed");
-  const bool wants_many = k > 1 && base_.count() <= kRowsPerNeighbor * k;
-  if (wants_many && queries.count() >= kTileRows && scope.cells.empty()) {
+  const bool are_bytes = queries.element() == Element::uint8 && base_.element() == Element::uint8;
+  if (k > 1 && base_.count() <= kRowsPerNeighbor * k && metric_.kind == MetricKind::euclidean &&
+      !are_bytes && queries.count() >= kTileRows && scope.cells.empty()) {
     return top_k_of_all(queries, k, scope);
   }
   NeighborTable table = empty_table(queries.count(), k);

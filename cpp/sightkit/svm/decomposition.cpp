@@ -6,149 +6,39 @@
 #include <utility>
 
 #include "sightkit/parallel/pool.h"
-#include "sightkit/svm/smo.h"
+#include "sightkit/svm/working_set.h"
 
 namespace sightkit {
 namespace {
 
-constexpr Index kSmallestSet = 64, kLargestSet = 256;
-constexpr double kGapShare = 0.1;  // A round ends when its set's gap is this share of the whole.
+constexpr double kRoundShare = 0.1;  // A round ends when its set's gap is this share of the whole.
+constexpr double kShrunkShare = 0.01;  // And a shrunk problem when its gap is this share.
 constexpr Index kStepsPerVariable = 100;
+constexpr Index kRoundsPerShrinking = 4;
+constexpr double kLeastSeparation = 4 * FLT_EPSILON;  // Squared, as a share of the kernel.
 
-struct Extremes {
-  double top = -kInfinity<double>;    // The largest gradient that can rise.
-  double bottom = kInfinity<double>;  // The smallest that can fall.
-
-  explicit Extremes(const DualVariables& v) {
-    if (v.size() == 0) return;
-    top = (v.value < v.high).select(v.gradient, top).maxCoeff();
-    bottom = (v.value > v.low).select(v.gradient, bottom).minCoeff();
-  }
-  double gap() const { return top - bottom; }
+// What a problem and its shrunk parts have in common.
+struct Progress {
+  KernelMatrix& kernel;
+  bool may_shrink;
+  Index steps_left;
+  double largest_kernel = 0;
+  SvmStatus status = SvmStatus::solved;
 };
 
 class Decomposition {
  public:
-  Decomposition(KernelMatrix& kernel, std::span<const SignedGroup> groups,
-                std::span<const double> costs)
-      : kernel_(kernel), groups_(groups) {
+  Decomposition(Progress& progress, std::span<const SignedGroup> groups, DualVariables variables)
+      : progress_(progress), groups_(groups), all_(std::move(variables)) {
     for (const SignedGroup& group : groups) {
       samples_.insert(samples_.end(), group.samples.begin(), group.samples.end());
     }
-    signs_.resize(std::ssize(samples_));
-    Index at = 0;
-    for (const SignedGroup& group : groups) {
-      signs_.segment(at, group.samples.size()) = group.sign;
-      at += std::ssize(group.samples);
-    }
-    const Array<double> bounds = signs_ * as_array(costs.data(), std::ssize(costs))(samples_);
-    all_ = {Array<double>::Zero(at), bounds.min(0.0), bounds.max(0.0), signs_};
   }
 
-  // Clips the values to their bounds, and scales the heavier sign down until they sum to zero.
-  void move_to(Array<double> values) {
-    values = values.max(all_.low).min(all_.high);
-    const double up = values.max(0.0).sum(), down = -values.min(0.0).sum();
-    if (std::abs(up - down) > 1e-12 * (up + down)) {
-      const double both = std::min(up, down);
-      values = (values > 0)
-                   .select(values * (both / std::max(up, DBL_MIN)),
-                           values * (both / std::max(down, DBL_MIN)));
-    }
-    std::vector<Index> everything(all_.size());
-    std::iota(everything.begin(), everything.end(), 0);
-    commit(everything, values);
-  }
+  const DualVariables& variables() const { return all_; }
 
-  BinarySvm solve(const SvmOptions& options) {
-    BinarySvm result;
-    const Index max_steps = options.max_steps >= 0
-                                ? options.max_steps
-                                : std::max<Index>(10'000'000, kStepsPerVariable * all_.size());
-    for (Extremes extremes(all_); extremes.gap() > options.tolerance; extremes = Extremes(all_)) {
-      checkpoint();
-      choose_set(extremes);
-      DualVariables part = all_.select(set_);
-      const double tolerance =
-          std::max(options.tolerance, is_whole() ? 0 : kGapShare * extremes.gap());
-      const Index steps = smo(gram_, part, tolerance,
-                              std::min(max_steps - result.steps, kStepsPerVariable * part.size()));
-      result.steps += steps;
-      if (!commit(set_, part.value)) {
-        result.status = steps > 0 ? SvmStatus::out_of_precision : SvmStatus::out_of_steps;
-        break;
-      }
-    }
-    require(all_.gradient.allFinite(), "the kernel's values are too large: scale the data down");
-    if (FLT_EPSILON * largest_kernel_ * all_.value.abs().maxCoeff() > 1) {
-      result.status = SvmStatus::out_of_precision;
-    }
-    result.intercept = intercept();
-    result.squared_norm = (all_.value * (signs_ - all_.gradient)).sum();
-    result.coefficients = std::move(all_.value);
-    return result;
-  }
-
- private:
-  bool is_whole() const { return all_.size() <= kLargestSet; }
-
-  void choose_set(const Extremes& extremes) {
-    if (is_whole()) {
-      if (!set_.empty()) return;
-      for (Index i = 0; i < all_.size(); ++i) {
-        if (all_.low[i] < all_.high[i]) set_.push_back(i);
-      }
-      return fill_gram({});
-    }
-    // Sets grow with the support, since early choices are poor and each costs a kernel row.
-    const Index size = std::clamp<Index>((all_.value != 0).count(), kSmallestSet, kLargestSet);
-    std::vector<Index> kept;  // Places in the previous set: its newest variables that are free.
-    for (Index k = std::ssize(set_) - 1; k >= 0 && std::ssize(kept) < size / 2; --k) {
-      if (all_.can_rise(set_[k]) && all_.can_fall(set_[k])) kept.push_back(k);
-    }
-    std::ranges::reverse(kept);
-    std::vector<Index> next;
-    std::vector<bool> is_taken(all_.size());
-    for (const Index k : kept) {
-      next.push_back(set_[k]);
-      is_taken[set_[k]] = true;
-    }
-    for (const int direction : {+1, -1}) {
-      std::vector<std::pair<double, Index>> violators;
-      for (Index i = 0; i < all_.size(); ++i) {
-        const bool violates = direction > 0 ? all_.can_rise(i) && all_.gradient[i] > extremes.bottom
-                                            : all_.can_fall(i) && all_.gradient[i] < extremes.top;
-        if (violates && !is_taken[i]) violators.emplace_back(-direction * all_.gradient[i], i);
-      }
-      const Index room = (size - std::ssize(next)) / (direction > 0 ? 2 : 1);
-      const auto end = violators.begin() + std::min(room, std::ssize(violators));
-      std::partial_sort(violators.begin(), end, violators.end());
-      for (auto it = violators.begin(); it != end; ++it) {
-        next.push_back(it->second);
-        is_taken[it->second] = true;
-      }
-    }
-    set_ = std::move(next);
-    fill_gram(kept);
-  }
-
-  // The set begins with the variables that had the places `kept` in the previous one.
-  void fill_gram(const std::vector<Index>& kept) {
-    const Index size = std::ssize(set_), old = std::ssize(kept);
-    std::vector<Index> samples(size);
-    for (Index k = 0; k < size; ++k) samples[k] = samples_[set_[k]];
-    Matrix<float> gram(size, round_up(size, kSmoPadding));
-    gram.rightCols(gram.cols() - size).setZero();
-    gram.topLeftCorner(old, old) = gram_(kept, kept);
-    kernel_.block(Samples(samples).subspan(old), samples, gram.data() + old * gram.cols(),
-                  gram.cols());
-    gram.block(0, old, old, size - old) = gram.block(old, 0, size - old, old).transpose();
-    gram_ = std::move(gram);
-    largest_kernel_ = std::max<double>(largest_kernel_, gram_.cwiseAbs().maxCoeff());
-  }
-
-  // Gives the variables at `places` new values. Returns whether any changed.
-  bool commit(std::span<const Index> places, const Array<double>& values) {
+  // Gives the variables at `places` new values. Returns how many changed.
+  Index commit(std::span<const Index> places, const Array<double>& values) {
     std::vector<Index> changed;
     std::vector<double> steps;
     for (std::size_t k = 0; k < places.size(); ++k) {
@@ -162,35 +52,157 @@ class Decomposition {
       group.columns->subtract(changed, steps, gradient);
       gradient += group.samples.size();
     }
-    return !changed.empty();
+    return std::ssize(changed);
   }
 
-  double intercept() const {
-    const auto is_free = all_.value > all_.low && all_.value < all_.high;
-    if (is_free.any()) return is_free.select(all_.gradient, 0).sum() / double(is_free.count());
-    const Extremes extremes(all_);
-    if (std::isfinite(extremes.gap())) return (extremes.top + extremes.bottom) / 2;
-    return std::isfinite(extremes.top) - std::isfinite(extremes.bottom);  // A side has no samples.
+  // `signs` is empty unless the margin is hard.
+  void solve(double tolerance, const Array<double>& signs = {}) {
+    Index updates = 0;  // Kernel rows subtracted since the last shrinking.
+    for (Index round = 1; progress_.status == SvmStatus::solved; ++round) {
+      checkpoint();
+      const Extremes extremes(all_);
+      if (!(extremes.gap() > tolerance)) return;
+      if (progress_.may_shrink && round % kRoundsPerShrinking == 0 &&
+          shrink(extremes, tolerance, updates)) {
+        updates = 0;
+        continue;
+      }
+      set_.choose(all_, extremes, samples_, progress_.kernel);
+      progress_.largest_kernel =
+          std::max<double>(progress_.largest_kernel, set_.gram().cwiseAbs().maxCoeff());
+      DualVariables part = all_.select(set_.places());
+      const Index steps =
+          smo(set_.gram(), part,
+              std::max(tolerance, set_.is_whole() ? 0 : kRoundShare * extremes.gap()),
+              std::min(progress_.steps_left, kStepsPerVariable * part.size()));
+      progress_.steps_left -= steps;
+      const Index changed =
+          set_.is_whole() ? commit_whole(part.value) : commit(set_.places(), part.value);
+      updates += changed;
+      if (changed == 0)
+        progress_.status = steps > 0 ? SvmStatus::out_of_precision : SvmStatus::out_of_steps;
+      if (signs.size() > 0 && changed > 0) stretch(signs);
+    }
   }
 
-  KernelMatrix& kernel_;
+ private:
+  // A set of all the variables has the kernel's rows already.
+  Index commit_whole(const Array<double>& values) {
+    const auto places = set_.places();
+    Array<double> change = Array<double>::Zero(values.size());
+    Index changed = 0;
+    for (Index k = 0; k < values.size(); ++k) {
+      const double step = values[k] - std::exchange(all_.value[places[k]], values[k]);
+      if (step == 0) continue;
+      ++changed;
+      const float* row = &set_.gram()(k, 0);
+      for (Index j = 0; j < values.size(); ++j) change[j] += step * row[j];
+    }
+    all_.gradient(places) -= change;
+    return changed;
+  }
+
+  // Solves for the variables that may still move as a problem of their own, whose kernel rows are
+  // short. Those rows must be computed anew, so it waits until the long ones have cost as much.
+  bool shrink(const Extremes& extremes, double tolerance, Index updates) {
+    const auto is_open = (all_.value < all_.high && all_.gradient >= extremes.bottom) ||
+                         (all_.value > all_.low && all_.gradient <= extremes.top);
+    const double size = double(all_.size()), open = double(is_open.count());
+    if (set_.is_whole() || 2 * open > size) return false;
+    const double free = double((all_.value < all_.high && all_.value > all_.low).count());
+    const double cost = progress_.kernel.cost();
+    const double missed = std::max(0.0, 1 - double(progress_.kernel.capacity()) / (free * size));
+    // Each support vector had to be subtracted once in any case.
+    const double repeats = double(updates - (has_shrunk_ ? 0 : (all_.value != 0).count()));
+    if (repeats * (size - open) * (1 + missed * cost) < free * open * cost) return false;
+
+    std::vector<Index> places, samples;
+    for (Index i = 0; i < all_.size(); ++i) {
+      if (!is_open(i)) continue;
+      places.push_back(i);
+      samples.push_back(samples_[i]);
+    }
+    const auto columns = progress_.kernel.columns(samples);
+    const SignedGroup group{samples, columns.get(), 0};
+    Decomposition part(progress_, {&group, 1}, all_.select(places));
+    part.solve(std::max(tolerance, kShrunkShare * extremes.gap()));
+    commit(places, part.all_.value);
+    return has_shrunk_ = true;
+  }
+
+  // Without bounds, any multiple of the coefficients is feasible, and the best is known. They also
+  // name a point in the hull of each class, and if those two all but meet there is no margin.
+  void stretch(const Array<double>& signs) {
+    const double total = all_.value.abs().sum(),
+                 squared_norm = (all_.value * (signs - all_.gradient)).sum();
+    if (4 * squared_norm <= kLeastSeparation * progress_.largest_kernel * total * total) {
+      progress_.status = SvmStatus::inseparable;
+    } else if (const double factor = total / squared_norm; factor > 1.05) {
+      all_.value *= factor;
+      all_.gradient = signs - factor * (signs - all_.gradient);
+    }
+  }
+
+  Progress& progress_;
   std::span<const SignedGroup> groups_;
   std::vector<Index> samples_;
-  Array<double> signs_;
   DualVariables all_;
-  std::vector<Index> set_;  // Places in `all_`.
-  Matrix<float> gram_;      // Of `set_`.
-  double largest_kernel_ = 0;
+  WorkingSet set_;
+  bool has_shrunk_ = false;
 };
+
+// Clips the values to their bounds, and scales the heavier sign down until they sum to zero.
+Array<double> feasible(const DualVariables& bounds, const Array<double>& start) {
+  const Array<double> values = start.max(bounds.low).min(bounds.high);
+  const double up = values.max(0.0).sum(), down = -values.min(0.0).sum(), both = std::min(up, down);
+  if (std::abs(up - down) <= 1e-12 * (up + down)) return values;
+  return (values > 0)
+      .select(values * (both / std::max(up, DBL_MIN)), values * (both / std::max(down, DBL_MIN)));
+}
+
+double intercept(const DualVariables& all) {
+  const auto is_free = all.value > all.low && all.value < all.high;
+  if (is_free.any()) return is_free.select(all.gradient, 0).sum() / double(is_free.count());
+  const Extremes extremes(all);
+  if (std::isfinite(extremes.gap())) return (extremes.top + extremes.bottom) / 2;
+  return std::isfinite(extremes.top) - std::isfinite(extremes.bottom);  // A side has no samples.
+}
 
 }  // namespace
 
 BinarySvm solve_binary(KernelMatrix& kernel, std::span<const SignedGroup> groups,
                        std::span<const double> costs, const Array<double>& start,
                        const SvmOptions& options) {
-  Decomposition decomposition(kernel, groups, costs);
-  if (start.size() > 0) decomposition.move_to(start);
-  return decomposition.solve(options);
+  Index size = 0;
+  for (const SignedGroup& group : groups) size += std::ssize(group.samples);
+  Array<double> signs(size), bounds(size);
+  for (Index at = 0; const SignedGroup& group : groups) {
+    for (const Index sample : group.samples) {
+      signs[at] = group.sign;
+      bounds[at++] = group.sign * costs[sample];
+    }
+  }
+  const bool is_hard = (bounds == 0 || bounds.isInf()).all();
+  const Index max_steps = options.max_steps >= 0
+                              ? options.max_steps
+                              : std::max<Index>(10'000'000, kStepsPerVariable * size);
+  Progress progress{kernel, options.shrinking && !is_hard, max_steps};
+  Decomposition problem(progress, groups,
+                        {Array<double>::Zero(size), bounds.min(0.0), bounds.max(0.0), signs});
+  const DualVariables& all = problem.variables();
+  if (start.size() > 0) {
+    std::vector<Index> everything(size);
+    std::iota(everything.begin(), everything.end(), 0);
+    problem.commit(everything, feasible(all, start));
+  }
+  problem.solve(options.tolerance, is_hard ? signs : Array<double>());
+
+  require(all.gradient.allFinite(), "the kernel's values are too large: scale the data down");
+  if (FLT_EPSILON * progress.largest_kernel * all.value.abs().maxCoeff() > 1) {
+    progress.status = std::max(progress.status, SvmStatus::out_of_precision);
+  }
+  return {all.value, intercept(all), (all.value * (signs - all.gradient)).sum(),
+          max_steps - progress.steps_left, progress.status};
 }
 
 }  // namespace sightkit

@@ -19,12 +19,14 @@ struct SignedGroup {
 struct SvmOptions {
   double tolerance = 1e-3;
   Index max_steps = -1;  // Negative: ten million, or a hundred for each sample if that is more.
+  bool shrinking = true;
 };
 
 enum class SvmStatus {
   solved,
   out_of_steps,
   out_of_precision,  // The coefficients grew until rounding in the kernel decides the result.
+  inseparable,       // Costs are infinite, and no margin above that rounding exists.
 };
 
 struct BinarySvm {

@@ -44,6 +44,8 @@ class GivenMatrix : public KernelMatrix {
   }
 
   Index evaluations() const override { return 0; }
+  double cost() const override { return 0; }
+  Index capacity() const override { return gram_.count() * gram_.width(); }
 
  private:
   class Columns : public KernelColumns {
@@ -80,7 +82,7 @@ class ComputedMatrix : public KernelMatrix {
  public:
   ComputedMatrix(const Rows& data, const Kernel& kernel, bool precise, Index cache_bytes)
       : data_(data),
-        formula_(kernel.formula()),
+        formula_(kernel.formula().suited_to(data)),
         result_(precise ? Element::float64 : Element::float32),
         cache_(cache_bytes) {}
 
@@ -98,6 +100,8 @@ class ComputedMatrix : public KernelMatrix {
   }
 
   Index evaluations() const override { return evaluations_; }
+  double cost() const override { return 2 + double(data_.width() * data_.element_bytes()) / 80; }
+  Index capacity() const override { return cache_.capacity(); }
 
  private:
   FormulaBlock pack(Samples samples) const {

@@ -33,6 +33,11 @@ class KernelMatrix {
   virtual std::unique_ptr<KernelColumns> columns(Samples samples) = 0;
 
   virtual Index evaluations() const = 0;
+
+  // The time to compute a value, in units of the time to subtract one that is at hand.
+  virtual double cost() const = 0;
+  // How many values stay at hand.
+  virtual Index capacity() const = 0;
 };
 
 }  // namespace sightkit

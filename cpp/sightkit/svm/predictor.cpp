@@ -7,7 +7,7 @@
 namespace sightkit {
 namespace {
 
-constexpr Index kQueriesPerTask = 192;
+constexpr Index kVectorsPerBlock = 256, kQueriesPerTask = 192, kQueriesPerTable = 1024;
 
 template <class Real>
 Matrix<Real> evaluate(const FormulaBlock& vectors, const Rows& queries) {
@@ -33,16 +33,20 @@ SvmPredictor::SvmPredictor(const Kernel& kernel, const Rows& vectors, std::span<
               (is_given || vectors.count() == total),
           "the arrays of the SVM disagree with each other");
   width_ = is_given ? total : vectors.width();
+  if (kernel.kind == KernelKind::intersection &&
+      IntersectionTable::pays(vectors, scheme_.machines(), query_type)) {
+    table_.emplace(vectors, counts, coefficients, scheme_);
+    return;
+  }
   const Rows query = with_type(
       query_type, [&]<class T>(T) { return Rows(static_cast<const T*>(nullptr), 0, width_); });
-  const Index per_block = is_given || width_ <= 1024 ? 256 : 64;
-  blocks_.resize(divide_up(total, per_block));
-  parallel_chunks(total, per_block, [&](Index begin, Index end) {
-    Block& block = blocks_[begin / per_block];
+  blocks_.resize(divide_up(total, kVectorsPerBlock));
+  parallel_chunks(total, kVectorsPerBlock, [&](Index begin, Index end) {
+    Block& block = blocks_[begin / kVectorsPerBlock];
     block.begin = begin;
     block.end = end;
     if (!is_given) {
-      block.vectors.emplace(kernel.formula(), vectors.slice(begin, end), query,
+      block.vectors.emplace(kernel.formula().suited_to(vectors), vectors.slice(begin, end), query,
                             precise ? Element::float64 : Element::float32);
     }
     const Rows slots(coefficients.data(), coefficients.rows(), total);
@@ -76,10 +80,11 @@ void SvmPredictor::add_block(const Block& block, const Rows& queries, double* de
 Matrix<double> SvmPredictor::decide(const Rows& queries) const {
   require(queries.width() == width_, "the queries and the support vectors differ in width");
   Matrix<double> decisions(queries.count(), intercepts_.size());
-  const Index per_task =
-      std::clamp<Index>(round_up(divide_up(queries.count(), num_threads()), 6), 6, kQueriesPerTask);
+  const Index per_task = std::clamp<Index>(round_up(divide_up(queries.count(), num_threads()), 6),
+                                           6, table_ ? kQueriesPerTable : kQueriesPerTask);
   parallel_chunks(queries.count(), per_task, [&](Index begin, Index end) {
     decisions.middleRows(begin, end - begin).rowwise() = intercepts_.matrix().transpose();
+    if (table_) table_->add(queries.slice(begin, end), &decisions(begin, 0));
     for (const Block& block : blocks_)
       add_block(block, queries.slice(begin, end), &decisions(begin, 0));
   });

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "sightkit/svm/intersection_table.h"
 #include "sightkit/svm/kernel.h"
 #include "sightkit/svm/multiclass.h"
 
@@ -40,6 +41,7 @@ class SvmPredictor {
   Array<double> intercepts_;
   Index width_;
   bool precise_;
+  std::optional<IntersectionTable> table_;  // In place of the blocks.
   std::vector<Block> blocks_;
 };
 

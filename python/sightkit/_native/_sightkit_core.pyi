@@ -1,6 +1,6 @@
 # Arrays must be C-ordered, aligned and of the exact type. The C++ headers document each call.
 from collections.abc import Sequence
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ def num_threads() -> int: ...
 def limit_this_thread(count: int, /) -> int: ...
 def build_info() -> dict[str, str]: ...
 def value_range(rows: _Rows, /) -> tuple[float, float]: ...
+def variance(rows: _Rows, /) -> float: ...
 
 class MetricKind:
     __members__: ClassVar[dict[str, MetricKind]]
@@ -70,7 +71,7 @@ class SvmTrainer:
     ) -> None: ...
     def evaluations(self) -> int: ...
     def solve(
-        self, costs: _Doubles, start: _Doubles, tolerance: float, max_steps: int, /
+        self, costs: _Doubles, start: _Doubles, tolerance: float, max_steps: int, shrinking: bool, /
     ) -> tuple[_Doubles, _Doubles, _Doubles, _Ids, int]: ...
 
 class SvmPredictor:
@@ -87,6 +88,35 @@ class SvmPredictor:
         /,
     ) -> None: ...
     def decide(self, queries: _Rows, /) -> _Doubles: ...
+
+class LinearTrainer:
+    @overload
+    def __init__(self, rows: _Rows, bias: float, use_gram: bool, /) -> None: ...
+    @overload
+    def __init__(
+        self,
+        values: _Doubles,
+        places: NDArray[np.int32],
+        starts: _Ids,
+        columns: int,
+        bias: float,
+        /,
+    ) -> None: ...
+    def solve(
+        self,
+        signs: NDArray[np.int8],
+        costs: _Doubles,
+        positive_factors: _Doubles,
+        start: _Doubles,
+        squared_loss: bool,
+        by_newton: bool,
+        tolerance: float,
+        max_rounds: int,
+        seed: int,
+        groups: _Ids | None,
+        lower_bounds: _Doubles | None,
+        /,
+    ) -> tuple[_Doubles, _Doubles, _Ids, bool]: ...
 
 def class_scores(classes: int, against_rest: bool, decisions: _Doubles, /) -> _Doubles: ...
 def class_probabilities(

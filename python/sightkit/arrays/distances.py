@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sightkit import _native
 from sightkit._base.checks import check_choice, check_number
 from sightkit._base.parallel import limited_to
-from sightkit._base.rows import CheckedRows, Rows, check_rows, check_same_width
+from sightkit._base.rows import CheckedRows, Doubles, Rows, check_rows, check_same_width
 
 if TYPE_CHECKING:
     from sightkit._native import _sightkit_core
@@ -57,6 +57,14 @@ def check_pair(X: ArrayLike, Y: ArrayLike | None, not_negative_for: str) -> tupl
 
 def _is_precise(x: CheckedRows, y: CheckedRows) -> bool:
     return x.needs_float64 or y.needs_float64 or x.rows.dtype == y.rows.dtype == np.uint8
+
+
+def products(rows: Rows, weights: Rows) -> Doubles:
+    """`rows @ weights.T` in float64, without widening the rows as a whole."""
+    metric = Metric.named("inner_product").native()
+    return np.negative(
+        _native.core.distance_matrix(metric, rows, np.ascontiguousarray(weights), True)
+    )
 
 
 def pairwise_distances(

@@ -48,7 +48,9 @@ def train(
         Path | None, Option(help="Images to score on. Without it, the score is cross-validated.")
     ] = None,
     features: Annotated[str, Option(help="auto or spm.")] = "auto",
-    classifier: Annotated[str, Option(help="auto or svm.")] = "auto",
+    classifier: Annotated[
+        str, Option(help="auto, svm, linear, knn, bayes, tree or forest.")
+    ] = "auto",
     seed: Annotated[int, Option(min=0, help="The seed of all that is random.")] = 0,
     as_json: AsJson = False,
 ) -> None:

@@ -11,17 +11,19 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from sightkit._base.estimators import Estimator
+from sightkit.io import sklearn_models
 from sightkit.io.atomic import replacing
 
 FORMAT_VERSION = 1
 
 _BYTES = {"8": 1, "16": 2, "32": 4, "64": 8}
+_PARTS = {"FeatureScaler": "sightkit.tasks.scaling"}  # Estimators that only occur inside others.
 _Arrays = dict[str, NDArray[Any]]
 
 
-def save(model: Estimator, path: str | os.PathLike[str]) -> None:
+def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a sightkit model to one file. If that fails, an earlier file stays as it was."""
-    if not _is_ours(model):
+    if not _can_save(model):
         raise ValueError(_refusal(model, "model"))
     arrays: _Arrays = {}
     metadata = {
@@ -64,7 +66,7 @@ def load(path: str | os.PathLike[str], *, mmap: bool = False) -> Any:
         )
     try:
         model = _rebuild(json.loads(metadata["model"]), arrays)
-        if not isinstance(model, Estimator):
+        if not _can_save(model):
             raise ValueError("it holds no estimator")
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         raise ValueError(f"{name} is damaged: {error}") from None
@@ -85,14 +87,16 @@ def _map_arrays(name: str) -> _Arrays:
     return arrays
 
 
-def _public_class(name: str) -> type[Estimator] | None:
-    package = import_module("sightkit")
-    found = getattr(package, name) if name in package.__all__ else None
-    return found if isinstance(found, type) and issubclass(found, Estimator) else None
+def _class_named(name: str) -> Any:
+    """One of the few classes that a file may hold, or None."""
+    package = import_module(_PARTS.get(name, "sightkit"))
+    found = getattr(package, name) if name in _PARTS or name in package.__all__ else None
+    is_estimator = isinstance(found, type) and issubclass(found, Estimator)
+    return found if is_estimator else sklearn_models.class_named(name)
 
 
-def _is_ours(value: Any) -> bool:
-    return _public_class(type(value).__name__) is type(value)
+def _can_save(value: Any) -> bool:
+    return _class_named(type(value).__name__) is type(value)
 
 
 def _refusal(value: Any, where: str) -> str:
@@ -120,9 +124,11 @@ def _describe(value: Any, where: str, arrays: _Arrays) -> Any:
         return {
             "text" if value.dtype.kind == "U" else "objects": _describe(list(value), where, arrays)
         }
-    if not _is_ours(value):
+    if not _can_save(value):
         raise ValueError(_refusal(value, where))
-    parts = {"parameters": value.get_params(deep=False), "fitted": value._fitted_attributes()}
+    is_ours = isinstance(value, Estimator)
+    fitted = value._fitted_attributes() if is_ours else sklearn_models.fitted_attributes(value)
+    parts = {"parameters": value.get_params(deep=False), "fitted": fitted}
     return {"class": type(value).__name__} | {
         part: {name: _describe(item, f"{where}.{name}", arrays) for name, item in items.items()}
         for part, items in parts.items()
@@ -144,18 +150,28 @@ def _rebuild(node: Any, arrays: _Arrays) -> Any:
         case {"objects": list(items)}:
             return np.fromiter(_rebuild(items, arrays), dtype=object)
         case {"class": str(name), "parameters": dict(parameters), "fitted": dict(fitted)}:
-            kind = _public_class(name)
+            kind = _class_named(name)
             if kind is None:
                 raise ValueError(f"this sightkit has no model called {name!r}")
-            model = kind(**{key: _rebuild(item, arrays) for key, item in parameters.items()})
-            for key, item in fitted.items():
-                if key.startswith("_") or not key.endswith("_"):
-                    raise ValueError(f"{key!r} is not the name of a fitted attribute")
-                setattr(model, key, _rebuild(item, arrays))
-            if fitted:
-                model._mark_fitted()
-                model._derived()
-            return model
+            parts = (
+                {key: _rebuild(item, arrays) for key, item in part.items()}
+                for part in (parameters, fitted)
+            )
+            return (_restore if issubclass(kind, Estimator) else sklearn_models.restore)(
+                kind, *parts
+            )
         case dict():
             raise ValueError(f"an entry has the unknown keys {sorted(node)}")
     return node
+
+
+def _restore(kind: Any, parameters: dict[str, Any], fitted: dict[str, Any]) -> Any:
+    model = kind(**parameters)
+    for name, value in fitted.items():
+        if name.startswith("_") or not name.endswith("_"):
+            raise ValueError(f"{name!r} is not the name of a fitted attribute")
+        setattr(model, name, value)
+    if fitted:
+        model._mark_fitted()
+        model._derived()
+    return model

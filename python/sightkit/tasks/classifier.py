@@ -13,7 +13,8 @@ from sightkit._base.folds import held_out_folds
 from sightkit._base.progress import showing_progress, stage
 from sightkit._base.rows import Doubles, Ids, Rows
 from sightkit.io.images import Images, check_images
-from sightkit.tasks.presets import CLASSIFIERS, FEATURES
+from sightkit.tasks.presets import CLASSIFIERS, FEATURES, make_classifier, scaling_for
+from sightkit.tasks.scaling import FeatureScaler
 
 _IMAGES_AT_ONCE = 4096  # In prediction, so that memory does not grow with their number.
 
@@ -32,7 +33,9 @@ class ImageClassifier(Classifier):
     ----------
     features : "auto", "spm", or a transformer from images to a matrix
         "spm" is a spatial pyramid of 400 dense SIFT words.
-    classifier : "auto", "svm", or any scikit-learn classifier
+    classifier : "auto", "svm", "linear", "knn", "bayes", "tree", "forest", or any classifier
+        The presets get features on the scale that they need. A classifier of your own gets them as
+        they are.
     random_state : int, generator or None
         Seeds the presets, and any part of your own that has no seed.
     verbose : bool
@@ -41,8 +44,8 @@ class ImageClassifier(Classifier):
     Attributes
     ----------
     classes_ : array
-    features_, classifier_
-        The two fitted parts.
+    features_, scaler_, classifier_
+        The fitted parts. The scaler may be None.
     """
 
     def __init__(
@@ -74,8 +77,10 @@ class ImageClassifier(Classifier):
         classifier = clone(self.classifier_)
         if "probability" in classifier.get_params():
             classifier.set_params(probability=False)
-        predicted = np.full(len(codes), -1)
         parts = held_out_folds(codes, folds, check_seed(self.random_state))
+        if self.classifier == "knn" and parts:
+            classifier.n_neighbors = min(classifier.n_neighbors, len(codes) - len(parts[0]))
+        predicted = np.full(len(codes), -1)
         with showing_progress(self.verbose), stage("Cross-validating", len(parts)) as advance:
             for part in parts:
                 classifier.fit(
@@ -110,17 +115,27 @@ class ImageClassifier(Classifier):
             features = FEATURES[check_choice(self.features, "features", FEATURES)](seed)
         else:
             features = _seeded_copy(self.features, seed)
-        if isinstance(self.classifier, str):
-            name = check_choice(self.classifier, "classifier", CLASSIFIERS)
-            classifier = CLASSIFIERS[name](features, seed)
+        is_preset = isinstance(self.classifier, str)
+        if is_preset:
+            scaling = scaling_for(
+                check_choice(self.classifier, "classifier", CLASSIFIERS), features
+            )
         else:
-            classifier = _seeded_copy(self.classifier, seed)
+            scaling, classifier = None, _seeded_copy(self.classifier, seed)
         with showing_progress(self.verbose):
             vectors = features.fit_transform(items, self.classes_[codes])
-            classifier.fit(vectors, self.classes_[codes])
+            self.scaler_ = FeatureScaler(scaling).fit(vectors) if scaling else None
+            vectors = self._scaled(vectors)
+            if is_preset:
+                classifier = make_classifier(self.classifier, features, vectors, codes, seed)
+            with stage("Training the classifier"):
+                classifier.fit(vectors, self.classes_[codes])
         self.features_, self.classifier_ = features, classifier
         self._mark_fitted()
         return vectors, codes
+
+    def _scaled(self, vectors: Rows) -> Rows:
+        return vectors if self.scaler_ is None else self.scaler_.transform(vectors)
 
     def _derive(self) -> None:
         if not np.array_equal(self.classes_, self.classifier_.classes_):
@@ -131,7 +146,9 @@ class ImageClassifier(Classifier):
         finish, items = getattr(self.classifier_, method), check_images(images)
         batches = (items[at : at + _IMAGES_AT_ONCE] for at in range(0, len(items), _IMAGES_AT_ONCE))
         with showing_progress(self.verbose):
-            return np.concatenate([finish(self.features_.transform(batch)) for batch in batches])
+            return np.concatenate(
+                [finish(self._scaled(self.features_.transform(batch))) for batch in batches]
+            )
 
 
 def _seeded_copy(estimator: Any, seed: int) -> Any:

@@ -52,7 +52,7 @@ def test_equal_distances_go_to_the_lower_id(seed, width, k, dtype, batch, data):
 
 @pytest.mark.usefixtures("every_level")
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "inner_product", "manhattan"])
-@pytest.mark.parametrize("width", [3, 6, 48])
+@pytest.mark.parametrize("width", [3, 6, 48, 200])
 def test_signed_data_with_rows_of_any_length(metric, width):
     generator = np.random.default_rng(0)
     rows = generator.normal(size=(20_000, width)) * generator.lognormal(0, 2, (20_000, 1))

@@ -59,7 +59,7 @@ class Cells:
 
     def efforts(self, queries: Rows, neighbors: Ids, tags: Ids) -> Doubles:
         order = self._index.top_k(queries, len(self._centres), None, None)[1]
-        return np.take_along_axis(order.argsort(axis=1), tags[neighbors], axis=1).astype(float) + 1
+        return np.take_along_axis(order.argsort(axis=1) + 1, tags[neighbors], axis=1).astype(float)
 
     def width(self, rows: "Collection", k: int, effort: float) -> int:
         """The number of cells or candidates for one query."""

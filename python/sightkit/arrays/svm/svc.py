@@ -1,6 +1,7 @@
 """The kernel support vector classifier."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -9,38 +10,65 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from sightkit import _native
-from sightkit._base.checks import Seed, check_choice, check_number, check_seed, check_whole
-from sightkit._base.estimators import Classifier
-from sightkit._base.probabilities import put_first
+from sightkit._base.checks import Seed, check_choice, check_number, check_whole
 from sightkit._base.progress import showing_progress, stage
-from sightkit._base.rows import CheckedRows, Doubles, Ids, Rows, check_weights
-from sightkit.arrays.kernels import Kernel, needs_histograms
-from sightkit.arrays.svm.calibration import fit_sharpness
-from sightkit.arrays.svm.machines import Machines
-from sightkit.arrays.svm.problem import Problem
+from sightkit._base.rows import Doubles, Ids, Rows, check_rows, check_weights
+from sightkit.arrays.distances import products
+from sightkit.arrays.kernels import Kernel, needs_histograms, resolve_gamma
+from sightkit.arrays.svm.base import MarginClassifier
+from sightkit.arrays.svm.kernel_problem import KernelProblem, Settings
 
 _DECISIONS_AT_ONCE = 1 << 22
 
+# From whether the queries are bytes and whether they need float64, to the machines' decisions.
+_Deciders = Callable[[bool, bool], Callable[[Rows], Doubles]]
 
-class SVC(Classifier):
+
+class SVC(MarginClassifier):
     """A support vector classifier under scikit-learn's names, with kernels for histograms.
 
     Parameters
     ----------
     C : float
-    kernel : "linear", "rbf" or "intersection"
+        The cost of a unit of slack. `float("inf")` asks for a hard margin.
+    kernel : str
+        "precomputed", or one of those of `pairwise_kernels`.
+    degree, coef0
+        Of "poly" and "sigmoid".
     gamma : "scale", "auto" or float
+        For "laplacian" and "chi2", "scale" is one over the mean distance between rows.
+    shrinking : bool
+        Set aside for a while the samples that seem settled.
     probability : bool
         Calibrate `predict_proba` by cross-validation. It leaves `predict` as it is.
     tol : float
+        The largest violation of the optimality conditions that may remain.
     cache_size : float
         The most megabytes of kernel values to keep.
+    class_weight : dict or "balanced", optional
     verbose : bool
+        Show progress on a terminal.
     max_iter : int
+        The most steps for one machine. -1 is ten million, or 100 for each sample if that is more.
     decision_function_shape : "ovr" or "ovo"
+    break_ties : bool
+        Give a tied vote to the class with the larger decision values, not to the first.
     multi_class : "ovo" or "ovr"
         A machine for each pair of classes, as in scikit-learn, or for each class against the rest.
     random_state : int, generator or None
+        For the folds of `probability` and `score_each_C`. None is a fixed seed.
+
+    Attributes
+    ----------
+    classes_, support_, support_vectors_, n_support_, dual_coef_, intercept_, n_iter_, class_weight_
+        As in scikit-learn. With `multi_class="ovr"`, `dual_coef_` has a row for each class.
+    coef_ : array, machines × features
+        With the linear kernel only.
+    margin_ : array
+        For each machine, 1 / ‖w‖: the distance from its boundary to either edge of its margin.
+    gamma_ : float
+    n_kernel_evaluations_ : int
+        Kernel values computed in `fit`. With several threads it can vary a little.
     """
 
     def __init__(
@@ -51,12 +79,15 @@ class SVC(Classifier):
         degree: int = 3,
         gamma: float | str = "scale",
         coef0: float = 0.0,
+        shrinking: bool = True,
         probability: bool = False,
         tol: float = 1e-3,
-        cache_size: float = 1024,
+        cache_size: float = 512,
+        class_weight: Mapping[Any, float] | str | None = None,
         verbose: bool | int = False,
         max_iter: int = -1,
         decision_function_shape: str = "ovr",
+        break_ties: bool = False,
         multi_class: str = "ovo",
         random_state: Seed = None,
     ) -> None:
@@ -65,51 +96,38 @@ class SVC(Classifier):
         self.degree = degree
         self.gamma = gamma
         self.coef0 = coef0
+        self.shrinking = shrinking
         self.probability = probability
         self.tol = tol
         self.cache_size = cache_size
+        self.class_weight = class_weight
         self.verbose = verbose
         self.max_iter = max_iter
         self.decision_function_shape = decision_function_shape
+        self.break_ties = break_ties
         self.multi_class = multi_class
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        data = self._check_X(X, reset=True, not_negative_for=needs_histograms(self.kernel))
-        labels = self._encode_labels(y, len(data.rows))
-        weights = check_weights(sample_weight, len(labels))
-        costs = check_number(self.C, "C", 0, above=True) * weights
-        self.gamma_ = self._resolve_gamma(data.rows)
+        C = self._check_C(self.C)
         with showing_progress(self.verbose), stage("Training the SVM"):
-            problem = Problem(
-                data,
-                labels,
-                self._kernel(),
-                against_rest=self._against_rest,
-                cache_bytes=int(check_number(self.cache_size, "cache_size", 0, above=True) * 2**20),
-                tolerance=check_number(self.tol, "tol", 0, above=True),
-                max_steps=check_whole(self.max_iter, "max_iter", -1),
-            )
-            solution = problem.solve(costs)
-
-            def decide_without(samples: Ids) -> Doubles:
-                rest = costs.copy()
-                rest[samples] = 0
-                return problem.decide(problem.solve(rest, solution), samples)
-
-            if self.probability:
-                generator = check_seed(self.random_state)
-                self.sharpness_ = fit_sharpness(
-                    labels, weights, decide_without, self._probabilities, generator
-                )
-        machines = problem.machines(solution)
-        self.support_ = machines.support.astype(np.int32)
-        self.n_support_ = machines.counts.astype(np.int32)
-        self.support_vectors_ = data.rows[machines.support]
-        self.dual_coef_ = self._sign * machines.coefficients
-        self.intercept_ = self._sign * machines.intercepts
-        self.n_iter_ = solution.steps
-        self.needs_float64_ = data.needs_float64
+            problem = self._pose(X, y, sample_weight)
+            solution = problem.solve(C)
+            self._calibrate(problem, solution)
+        support, counts, coefficients = problem.support(solution)
+        rows = problem.data.rows
+        self.support_, self.n_support_ = support.astype(np.int32), counts.astype(np.int32)
+        self.support_vectors_ = np.empty((0, 0)) if self.kernel == "precomputed" else rows[support]
+        self.dual_coef_ = self._sign * coefficients
+        self.intercept_ = self._sign * solution.intercepts
+        if self.kernel == "linear":
+            origin = np.zeros(rows.shape[1]) if problem.origin is None else problem.origin
+            self.coef_ = self._weight_vectors(origin)
+            self.intercept_ -= self.coef_ @ origin
+        with np.errstate(divide="ignore"):
+            self.margin_ = 1 / np.sqrt(np.maximum(solution.squared_norms, 0))
+        self.n_iter_, self.n_kernel_evaluations_ = solution.steps, problem.evaluations()
+        self.needs_float64_ = problem.data.needs_float64
         self._mark_fitted()
         return self
 
@@ -118,32 +136,56 @@ class SVC(Classifier):
 
         With two classes it is one value, positive for the second.
         """
-        shape = check_choice(
-            self.decision_function_shape, "decision_function_shape", ["ovr", "ovo"]
-        )
-        data = self._check_queries(X)
+        self._derived()
         if len(self.classes_) == 2:
-            return self._decide(data, lambda decisions: -decisions[:, 0])
-        return self._decide(data, self._scores if shape == "ovr" else lambda decisions: decisions)
+            return self._decide(X, lambda decisions: -decisions[:, 0])
+        return self._decide(X, np.asarray if self._check_shape() == "ovo" else self._scores)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        winners = self._decide(self._check_queries(X), self._winners)
+        winners = self._decide(X, self._winners)
         return self.classes_[winners]
 
     @available_if(lambda self: self.probability)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: ArrayLike) -> Doubles:
         """Calibrated probabilities. The likeliest class is always the one that `predict` gives."""
-        data = self._check_queries(X)
-        if not hasattr(self, "sharpness_"):
-            raise ValueError("this SVC was fitted with probability=False; fit it again")
-        return self._decide(
-            data, lambda d: put_first(self._probabilities(d, self.sharpness_), self._winners(d))
-        )
+        return self._decide(X, self._calibrated)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = bool(needs_histograms(self.kernel))
+        tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
+
+    def _pose(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> KernelProblem:
+        data = self._check_X(X, reset=True, not_negative_for=needs_histograms(self.kernel))
+        if self.kernel == "precomputed" and data.rows.shape[0] != data.rows.shape[1]:
+            raise ValueError(f"a precomputed kernel must be square, not of shape {data.rows.shape}")
+        labels = self._encode_labels(y, len(data.rows))
+        weights = check_weights(sample_weight, len(labels))
+        self.class_weight_ = self._class_weights(labels, weights)
+        self.gamma_ = resolve_gamma(self.gamma, self.kernel, data)
+        self.kernel_ = tuple(Kernel(self.kernel, self.gamma_, self.coef0, self.degree))
+        self.multi_class_ = check_choice(self.multi_class, "multi_class", ["ovo", "ovr"])
+        self._check_shape()
+        settings = Settings(
+            self._against_rest,
+            int(min(check_number(self.cache_size, "cache_size", 0, above=True), 2**40) * 2**20),
+            check_number(self.tol, "tol", 0, above=True),
+            check_whole(self.max_iter, "max_iter", -1, 2**62),
+            bool(self.shrinking),
+        )
+        return KernelProblem(data, labels, weights, self.class_weight_, self._kernel(), settings)
+
+    def _check_C(self, C: float) -> float:
+        return check_number(C, "C", 0, above=True, finite=False)
+
+    def _check_shape(self) -> str:
+        shape = check_choice(
+            self.decision_function_shape, "decision_function_shape", ["ovr", "ovo"]
+        )
+        if shape == "ovo" and self.multi_class_ == "ovr":
+            raise ValueError("decision_function_shape='ovo' needs multi_class='ovo'")
+        return shape
 
     @property
     def _sign(self) -> int:
@@ -152,51 +194,56 @@ class SVC(Classifier):
 
     @property
     def _against_rest(self) -> bool:
-        is_asked = check_choice(self.multi_class, "multi_class", ["ovo", "ovr"]) == "ovr"
-        return is_asked and len(self.classes_) > 2
+        return self.multi_class_ == "ovr" and len(self.classes_) > 2
 
     def _kernel(self) -> Kernel:
-        return Kernel(self.kernel, self.gamma_, self.coef0, self.degree)
-
-    def _resolve_gamma(self, rows: Rows) -> float:
-        if not isinstance(self.gamma, str):
-            return check_number(self.gamma, "gamma", 0)
-        if check_choice(self.gamma, "gamma", ["scale", "auto"]) == "auto":
-            return 1 / int(rows.shape[1])
-        variance = float(rows.var(dtype=np.float64)) if self.kernel == "rbf" else 0
-        return 1 / (int(rows.shape[1]) * variance) if variance else 1.0
-
-    def _derive(self) -> dict[tuple[bool, bool], Any]:
-        return {}
-
-    def _check_queries(self, X: ArrayLike) -> CheckedRows:
-        return self._check_X(X, reset=False, not_negative_for=needs_histograms(self.kernel))
-
-    def _decide(self, data: CheckedRows, finish: Callable[[Doubles], Rows]) -> Rows:
-        form = (data.rows.dtype == np.uint8, self.needs_float64_ or data.needs_float64)
-        predictors = self._derived()
-        if form not in predictors:
-            machines = Machines(
-                self.support_.astype(np.int64),
-                self.n_support_.astype(np.int64),
-                self._sign * self.dual_coef_,
-                self._sign * self.intercept_,
-                self._against_rest,
-            )
-            predictors[form] = machines.predictor(self._kernel(), self.support_vectors_, *form)
-        step = max(1, _DECISIONS_AT_ONCE // len(self.intercept_))
-        batches = (data.rows[first : first + step] for first in range(0, len(data.rows), step))
-        return np.concatenate([finish(predictors[form].decide(batch)) for batch in batches])
-
-    def _scores(self, decisions: Doubles) -> Doubles:
-        return _native.core.class_scores(len(self.classes_), self._against_rest, decisions)
+        return Kernel(*self.kernel_)  # type: ignore[arg-type]
 
     def _winners(self, decisions: Doubles) -> Ids:
-        scores = self._scores(decisions)
-        winners: Ids = (scores if self._against_rest else scores.round()).argmax(axis=1)
+        if self._against_rest or self.break_ties:
+            return super()._winners(decisions)
+        winners: Ids = self._scores(decisions).round().argmax(axis=1)
         return winners
 
-    def _probabilities(self, decisions: Doubles, sharpness: float) -> Doubles:
-        return _native.core.class_probabilities(
-            len(self.classes_), self._against_rest, decisions, sharpness
+    def _weight_vectors(self, origin: Rows) -> Doubles:
+        vectors = np.subtract(self.support_vectors_, origin, dtype=float)
+        if self._against_rest:
+            return np.asarray(self.dual_coef_ @ vectors, float)
+        ends = np.cumsum(self.n_support_)[:-1]
+        parts = zip(np.split(self.dual_coef_, ends, axis=1), np.split(vectors, ends), strict=True)
+        by_class_and_slot = np.array([coefficients @ own for coefficients, own in parts])
+        a, b = np.triu_indices(len(self.classes_), 1)
+        return np.asarray(by_class_and_slot[a, b - 1] + by_class_and_slot[b, a], float)
+
+    def _derive(self) -> _Deciders:
+        kernel, intercepts = self._kernel(), self._sign * self.intercept_
+        if kernel.name == "linear":
+            weights = self._sign * check_rows(self.coef_, "coef_").rows
+            return lambda *_: lambda rows: products(rows, weights) + intercepts
+        parts = (
+            self.support_vectors_,
+            self.n_support_.astype(np.int64),
+            self._sign * self.dual_coef_,
+        )
+        support, against_rest = self.support_, self._against_rest
+
+        @cache
+        def decider(for_bytes: bool, precise: bool) -> Callable[[Rows], Doubles]:
+            decide = _native.core.SvmPredictor(
+                kernel.native(), *parts, intercepts, against_rest, for_bytes, precise
+            ).decide
+            is_given = kernel.name == "precomputed"
+            return (lambda rows: decide(rows.take(support, axis=1))) if is_given else decide
+
+        return decider
+
+    def _decide(self, X: ArrayLike, finish: Callable[[Doubles], Rows]) -> Rows:
+        deciders: _Deciders = self._derived()
+        rows, precise = self._check_X(
+            X, reset=False, not_negative_for=needs_histograms(self.kernel_[0])
+        )
+        decide = deciders(rows.dtype == np.uint8, precise or self.needs_float64_)
+        step = max(1, _DECISIONS_AT_ONCE // len(self.intercept_))
+        return np.concatenate(
+            [finish(decide(rows[at : at + step])) for at in range(0, len(rows), step)]
         )

@@ -57,6 +57,15 @@ py::array to_numpy(const std::vector<T>& values) {
   return py::array_t<T>(values.size(), values.data());
 }
 
+// A function of the core that returns an Eigen array, as one that releases the GIL and returns
+// NumPy's.
+template <class Result, class... Arguments>
+auto as_numpy(Result (*function)(Arguments...)) {
+  return [function](Arguments... arguments) {
+    return to_numpy(without_gil([&] { return function(arguments...); }));
+  };
+}
+
 // A new matrix of float32 or float64 from NumPy's allocator, filled by fill(pointer).
 template <class Fill>
 py::array real_matrix(Index rows, Index columns, bool precise, Fill fill) {
@@ -73,6 +82,7 @@ void bind_distance(py::module_& module);
 void bind_cluster(py::module_& module);
 void bind_svm(py::module_& module);
 void bind_features(py::module_& module);
+void bind_encode(py::module_& module);
 
 }  // namespace sightkit::bindings
 

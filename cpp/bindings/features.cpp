@@ -1,23 +1,55 @@
 #include "bindings/arrays.h"
-#include "sightkit/encode/word_counts.h"
+#include "sightkit/features/colour_histogram.h"
 #include "sightkit/features/dense_sift.h"
+#include "sightkit/features/deskew.h"
+#include "sightkit/features/filter_bank.h"
+#include "sightkit/features/hog.h"
+#include "sightkit/features/lbp.h"
+#include "sightkit/features/patches.h"
 
 namespace sightkit::bindings {
+namespace {
+
+template <auto Function, class... Arguments>
+py::array grid_of(const ImageView& image, Arguments... arguments) {
+  CellGrid grid = without_gil([&] { return Function(image, arguments...); });
+  const std::vector<Index> shape{grid.rows, grid.columns, grid.values.cols()};
+  return to_numpy(std::move(grid.values)).reshape(shape);
+}
+
+void bind_lbp(py::module_& module) {
+  py::enum_<LbpMethod>(module, "LbpMethod", py::module_local())
+      .value("default", LbpMethod::plain)
+      .value("uniform", LbpMethod::uniform)
+      .value("nri_uniform", LbpMethod::nri_uniform);
+  py::class_<LbpOptions>(module, "LbpOptions", py::module_local())
+      .def(py::init<int, double, LbpMethod>());
+  module.def("lbp_codes", as_numpy(lbp_codes));
+  module.def("lbp_histograms", as_numpy(lbp_histograms));
+}
+
+}  // namespace
 
 void bind_features(py::module_& module) {
+  py::enum_<Colour>(module, "Colour", py::module_local())
+      .value("grey", Colour::grey)
+      .value("red_green", Colour::red_green)
+      .value("yellow_blue", Colour::yellow_blue);
   module.def("dense_sift", [](const ImageView& image, int step, std::vector<int> bin_sizes,
-                              bool root, float min_contrast) {
-    LocalFeatures features =
-        without_gil([&] { return dense_sift(image, {step, bin_sizes, root, min_contrast}); });
+                              bool root, float min_contrast, Colour colour) {
+    LocalFeatures features = without_gil(
+        [&] { return dense_sift(image, {step, bin_sizes, root, min_contrast, colour}); });
     return py::make_tuple(to_numpy(std::move(features.descriptors)),
                           to_numpy(std::move(features.xy)));
   });
-
-  module.def("count_words", [](const SearchIndex& vocabulary, const Rows& descriptors,
-                               const MatrixView<float>& xy, int levels, float width, float height) {
-    return to_numpy(without_gil(
-        [&] { return count_words(vocabulary, descriptors, xy, {levels, width, height}); }));
-  });
+  module.def("hog_blocks", grid_of<hog_blocks, int, int, int>);
+  module.def("hog_cells", grid_of<hog_cells, int, int>);
+  module.def("hog_pyramid", as_numpy(hog_pyramid));
+  module.def("colour_histograms", as_numpy(colour_histograms));
+  module.def("extract_patches", as_numpy(extract_patches));
+  module.def("filter_bank", as_numpy(filter_bank));
+  module.def("deskew", as_numpy(deskew));
+  bind_lbp(module);
 }
 
 }  // namespace sightkit::bindings

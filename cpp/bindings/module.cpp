@@ -8,4 +8,5 @@ PYBIND11_MODULE(_sightkit_core, module) {
   bind_cluster(module);
   bind_svm(module);
   bind_features(module);
+  bind_encode(module);
 }

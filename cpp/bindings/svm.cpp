@@ -73,21 +73,23 @@ void bind_linear(py::module_& module) {
              return new LinearTrainer(rows, bias, use_gram);
            }),
            py::keep_alive<1, 2>())
+      .def(py::init<const MatrixView<std::int8_t>&, double>(), py::keep_alive<1, 2>())
       .def(
           py::init<Doubles, std::span<const std::int32_t>, std::span<const Index>, Index, double>(),
           py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>())
       .def("solve", [](const LinearTrainer& trainer, const MatrixView<std::int8_t>& signs,
                        Doubles costs, Doubles positive_factors, const MatrixView<double>& start,
                        bool squared_loss, bool by_newton, double tolerance, Index max_rounds,
-                       std::uint64_t seed, std::span<const Index> groups, Doubles lower_bounds) {
+                       std::uint64_t seed, std::span<const Index> groups, Doubles lower_bounds,
+                       bool scores_suffice) {
         LinearSolution result = without_gil([&] {
-          return trainer.solve(
-              signs, costs, positive_factors, start,
-              {squared_loss, by_newton, tolerance, max_rounds, seed, groups, lower_bounds});
+          return trainer.solve(signs, costs, positive_factors, start,
+                               {squared_loss, by_newton, tolerance, max_rounds, seed, groups,
+                                lower_bounds, scores_suffice});
         });
         return py::make_tuple(to_numpy(std::move(result.weights)),
                               to_numpy(std::move(result.duals)), to_numpy(std::move(result.rounds)),
-                              result.converged);
+                              result.converged, to_numpy(std::move(result.scores)));
       });
 }
 

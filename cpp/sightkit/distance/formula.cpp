@@ -104,7 +104,10 @@ void fill_matrix(const Formula& given, const Rows& x, const Rows& y, Real* out) 
   const Index columns =
       std::min(widest, round_up(divide_up(y.count(), y.width() > 128 ? 4 : 1), 64));
   // A task's rows end on the edge of a block, so that no two tasks write one mirrored value.
-  const Index rows = columns * ((y.count() <= widest ? widest : 2048) / columns);
+  Index rows = columns * ((y.count() <= widest ? widest : 2048) / columns);
+  if (!is_symmetric && y.count() <= columns && x.count() > chunk_for(x.width())) {
+    rows = std::min(rows, round_up(divide_up(x.count(), num_threads()), kTileRows));
+  }
   const Index blocks = divide_up(y.count(), columns), stride = y.count();
   parallel_for(blocks * divide_up(x.count(), rows), [&](Index task) {
     const Index left = (blocks - 1 - task % blocks) * columns,

@@ -249,7 +249,14 @@ void Panels::sums(const Rows& queries, Real* out, Index stride) const {
     return with_byte_op(term_, [&]<class Op>(Op) { byte_sums<Op>(queries, out, stride); });
   }
   require(working_type_ == kElementOf<Real>, "the results must have the working type");
-  if (queries.element() != working_type_) return sums(queries.to_matrix<Real>(), out, stride);
+  if (queries.element() != working_type_) {
+    const Index step = round_up(divide_up(kBlockBytes, width_ * Index{sizeof(Real)}), kTileRows);
+    for (Index first = 0; first < queries.count(); first += step) {
+      const Rows some = queries.slice(first, std::min(queries.count(), first + step));
+      sums(some.to_matrix<Real>(), out + first * stride, stride);
+    }
+    return;
+  }
   if (term_ >= Term::sparse_minimum) return sparse_sums(queries, out, stride);
   with_real_op<Real>(term_, [&]<class Op>(Op) { real_sums<Op>(queries, out, stride); });
 }

@@ -1,5 +1,6 @@
 #include "sightkit/features/dense_sift.h"
 
+#include <cfloat>
 #include <cmath>
 #include <numeric>
 
@@ -34,16 +35,11 @@ class Ring {
 // Rows of orientation votes, 8 floats to a pixel.
 class Votes {
  public:
-  Votes(const ImageView& image, Index first_row, Index kept)
+  Votes(const ImageView& image, Colour colour, Index first_row, Index kept)
       : image_(image),
         next_(first_row),
-        grey_(3, image.width + 2 + kLanes),
-        votes_(kept, round_up(image.width, kLanes) * kOrientations),
-        lengths_(round_up(image.width, kLanes)),
-        angles_(lengths_.size()) {
-    if (first_row > 0) read(first_row - 1);
-    read(first_row);
-  }
+        gradients_(image, colour),
+        votes_(kept, round_up(image.width, kLanes) * kOrientations) {}
 
   // Rows past an edge repeat it.
   const float* row(Index y) {
@@ -53,41 +49,24 @@ class Votes {
   }
 
  private:
-  void read(Index y) {
-    float* grey = grey_[y] + 1;
-    const Index last = image_.width - 1;
-    image_.read_grey(y, grey);
-    // Continuing the slope makes the central difference a one-sided one at the edge.
-    grey[-1] = 2 * grey[0] - grey[1];
-    grey[last + 1] = 2 * grey[last] - grey[last - 1];
-  }
-
   void compute(Index y) {
-    const Index up = std::max<Index>(y - 1, 0), down = std::min(y + 1, image_.height - 1);
-    if (down > y) read(down);
-    const float *above = grey_[up] + 1, *here = grey_[y] + 1, *below = grey_[down] + 1;
-    const float per_row = 1 / float(down - up);
-    for (Index x = 0; x < image_.width; x += kLanes) {
-      const Floats dx = 0.5f * (simd::load(here + x + 1) - simd::load(here + x - 1));
-      const Floats dy = per_row * (simd::load(below + x) - simd::load(above + x));
-      simd::store(&lengths_[x], simd::sqrt(dx * dx + dy * dy));
-      simd::store(&angles_[x], float(kOrientations) * turns_of(dx, dy));
-    }
+    gradients_.compute(y);
     // An angle's distance from orientation k round the circle is 4 - ||angle - k| - 4|.
     const Cell orientations = Cell::LinSpaced(0, kOrientations - 1);
     constexpr float kHalf = kOrientations / 2;
     float* out = votes_[y];
-    const float *lengths = lengths_.data(), *angles = angles_.data();
+    const float *lengths = gradients_.lengths(), *turns = gradients_.turns();
     for (Index x = 0, width = image_.width; x < width; ++x) {
-      const Cell nearness = ((angles[x] - orientations).abs() - kHalf).abs() - (kHalf - 1);
+      const Cell nearness =
+          ((kOrientations * turns[x] - orientations).abs() - kHalf).abs() - (kHalf - 1);
       Cell::Map(out + x * kOrientations) = lengths[x] * nearness.max(0.f);
     }
   }
 
   ImageView image_;
   Index next_;
-  Ring grey_, votes_;
-  Array<float> lengths_, angles_;
+  GradientRows gradients_;
+  Ring votes_;
 };
 
 // Where the descriptors of one bin size lie.
@@ -303,15 +282,13 @@ LocalFeatures dense_sift(const ImageView& image, const DenseSiftOptions& options
       bands.emplace_back(grid, options, image.width, first, std::min(end, grid.rows));
       bottom = std::max(bottom, grid.start(std::min(end, grid.rows) - 1) + kCells * grid.bin);
     }
-    Votes votes(image, top, 2 * reach - 1);
+    Votes votes(image, options.colour, top, 2 * reach - 1);
     for (Index y = top; y < bottom; ++y) {
       for (std::size_t g = 0; g < grids.size(); ++g) {
         bands[g].advance(votes, y, &features.descriptors(firsts[g], 0));
       }
     }
   });
-  if ((features.descriptors.array() == 0).all())
-    return {Matrix<std::uint8_t>(0, kLength), Matrix<float>(0, 2)};
   features.xy = centres(grids, firsts.back());
   return features;
 }

@@ -22,6 +22,7 @@ struct DenseSiftOptions {
   bool root = true;  // RootSIFT (Arandjelovic and Zisserman 2012).
   // A patch with no more mean gradient than this, in grey levels a pixel, is all zeros.
   float min_contrast = 0.25f;
+  Colour colour = Colour::grey;
 };
 
 struct LocalFeatures {
@@ -29,7 +30,7 @@ struct LocalFeatures {
   Matrix<float> xy;                  // Patch centres; the first pixel covers [0, 1) x [0, 1).
 };
 
-// Features come by bin size, then by row, then by column. An image without contrast has none.
+// Features come by bin size, then by row, then by column.
 LocalFeatures dense_sift(const ImageView& image, const DenseSiftOptions& options);
 
 }  // namespace sightkit

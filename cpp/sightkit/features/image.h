@@ -5,6 +5,17 @@
 
 namespace sightkit {
 
+// One value for each pixel. In a grey image the three primaries are equal and the opponents zero.
+enum class Colour {
+  grey,  // Luma, by ITU-R BT.601.
+  red,
+  green,
+  blue,
+  red_green,    // (R - G) / 2
+  yellow_blue,  // (R + G - 2 B) / 4
+  strongest,    // For gradients only: whichever primary changes most.
+};
+
 // Rows of 8-bit pixels without padding, grey or interleaved RGB. Does not own them.
 struct ImageView {
   const std::uint8_t* pixels;
@@ -13,18 +24,31 @@ struct ImageView {
 
   const std::uint8_t* row(Index y) const { return pixels + y * width * channels; }
 
-  // Writes the luma of one row (ITU-R BT.601), from 0 to 255.
-  void read_grey(Index y, float* out) const {
+  void read(Index y, Colour colour, float* out) const {
+    // Sixteen-bit fractions that sum to 1, so that a grey picture stored as RGB gives the same
+    // values.
+    constexpr int kOne = 1 << 16;
+    constexpr int kWeights[][3] = {{19595, 38470, 7471},
+                                   {kOne, 0, 0},
+                                   {0, kOne, 0},
+                                   {0, 0, kOne},
+                                   {kOne / 2, -kOne / 2, 0},
+                                   {kOne / 4, kOne / 4, -kOne / 2}};
+    const auto [r, g, b] = kWeights[int(colour)];
     const std::uint8_t* in = row(y);
-    const Index count = width;
-    if (channels == 1) {
-      for (Index x = 0; x < count; ++x) out[x] = in[x];
+    if (const Index count = width; channels == 1) {
+      for (Index x = 0; x < count; ++x) out[x] = float(in[x]) * float((r + g + b) / kOne);
     } else {
-      // In integers, so that a grey picture stored as RGB gives the very same values.
       for (Index x = 0; x < count; ++x) {
-        out[x] = float(19595 * in[3 * x] + 38470 * in[3 * x + 1] + 7471 * in[3 * x + 2]) / 65536;
+        out[x] = float(r * in[3 * x] + g * in[3 * x + 1] + b * in[3 * x + 2]) / kOne;
       }
     }
+  }
+
+  Matrix<float> plane(Colour colour) const {
+    Matrix<float> values(height, width);
+    for (Index y = 0; y < height; ++y) read(y, colour, &values(y, 0));
+    return values;
   }
 };
 

@@ -93,11 +93,17 @@ template <class T>
 SIGHTKIT_INLINE inline Doubles load_doubles(const T* source) {
   constexpr bool kIsByte = sizeof(T) == 1, kIsFloat = sizeof(T) == 4;
 #if defined(__AVX512F__)
-  if constexpr (kIsByte) return _mm512_cvtepi64_pd(_mm512_cvtepu8_epi64(_mm_loadu_si64(source)));
+  if constexpr (kIsByte) {
+    const __m128i bytes = _mm_loadu_si64(source);
+    return _mm512_cvtepi64_pd(std::is_signed_v<T> ? _mm512_cvtepi8_epi64(bytes)
+                                                  : _mm512_cvtepu8_epi64(bytes));
+  }
   if constexpr (kIsFloat) return _mm512_cvtps_pd(load_as<__m256>(source));
 #elif defined(__AVX2__)
   if constexpr (kIsByte) {
-    return _mm256_cvtepi32_pd(_mm_cvtepu8_epi32(_mm_cvtsi32_si128(load_as<int>(source))));
+    const __m128i bytes = _mm_cvtsi32_si128(load_as<int>(source));
+    return _mm256_cvtepi32_pd(std::is_signed_v<T> ? _mm_cvtepi8_epi32(bytes)
+                                                  : _mm_cvtepu8_epi32(bytes));
   }
   if constexpr (kIsFloat) return _mm256_cvtps_pd(load_as<__m128>(source));
 #else

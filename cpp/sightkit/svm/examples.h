@@ -45,7 +45,10 @@ struct DenseExamples {
     visit(columns, bias);
   }
 
-  void prefetch(Index i) const { Rows(values, count, columns).prefetch(i); }
+  void prefetch(Index i) const {
+    Rows(reinterpret_cast<const std::uint8_t*>(values), count, columns * Index{sizeof(T)})
+        .prefetch(i);
+  }
 };
 
 // Compressed sparse rows without repeated columns, and with the same bias column.
@@ -129,8 +132,8 @@ class Examples {
   }
 
  private:
-  std::variant<DenseExamples<std::uint8_t>, DenseExamples<float>, DenseExamples<double>,
-               SparseExamples>
+  std::variant<DenseExamples<std::int8_t>, DenseExamples<std::uint8_t>, DenseExamples<float>,
+               DenseExamples<double>, SparseExamples>
       kind_;
 };
 

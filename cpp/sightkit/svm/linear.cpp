@@ -48,6 +48,12 @@ LinearTrainer::LinearTrainer(const Rows& rows, double bias, bool use_gram) {
   fill_matrix({Term::product, Lift::none, 1, bias * bias}, rows, rows, gram_.data());
 }
 
+LinearTrainer::LinearTrainer(const MatrixView<std::int8_t>& rows, double bias)
+    : examples_(std::make_unique<Examples>(
+          DenseExamples<std::int8_t>{rows.data(), rows.rows(), rows.cols(), bias})) {
+  require(rows.size() > 0, "there are no examples");
+}
+
 LinearTrainer::LinearTrainer(std::span<const double> values, std::span<const std::int32_t> places,
                              std::span<const Index> starts, Index columns, double bias) {
   require(
@@ -84,10 +90,12 @@ LinearSolution LinearTrainer::solve(const MatrixView<std::int8_t>& signs,
               (options.squared_loss && options.groups.empty() && options.lower_bounds.empty()),
           "Newton's method needs the squared loss, no groups and no bounds");
 
-  LinearSolution solution{Matrix<double>(machines, examples.weights()),
+  const bool by_gram = gram_.size() > 0 && !options.by_newton;
+  LinearSolution solution{Matrix<double>(by_gram ? 0 : machines, examples.weights()),
                           start.size() > 0 ? Matrix<double>(start.cwiseMax(0.0))
                                            : Matrix<double>::Zero(machines, count),
                           Array<Index>(machines)};
+  solution.scores.resize(by_gram ? machines : 0, count);
   Array<double> norms;
   if (options.by_newton) {
     solution.weights = weights_from(examples, signs, solution.duals);
@@ -102,12 +110,12 @@ LinearSolution LinearTrainer::solve(const MatrixView<std::int8_t>& signs,
     const LinearMachine machine = options.by_newton
                                       ? descend_newton(problem, solution.weights.row(m))
                                       : descend_dual(problem, gram_, norms, solution.duals.row(m));
-    if (machine.weights.size() > 0) solution.weights.row(m) = machine.weights;
+    (by_gram ? solution.scores : solution.weights).row(m) = machine.weights;
     solution.duals.row(m) = machine.duals;
     solution.rounds[m] = machine.rounds;
     if (!machine.converged) converged = false;
   });
-  if (gram_.size() > 0 && !options.by_newton)
+  if (by_gram && !options.scores_suffice)
     solution.weights = weights_from(examples, signs, solution.duals);
   require(solution.weights.allFinite(), "the values are too large: scale the data down");
   solution.converged = converged;

@@ -23,6 +23,9 @@ struct LinearOptions {
   std::uint64_t seed = 0;
   std::span<const Index> groups;         // Empty, or a number below the count for each example.
   std::span<const double> lower_bounds;  // Empty, or one for each column; -infinity is none.
+  // With a Gram matrix, give the examples' scores in place of the weights, which cost a pass over
+  // all.
+  bool scores_suffice = false;
 };
 
 struct LinearSolution {
@@ -31,6 +34,7 @@ struct LinearSolution {
       duals;  // Machines x examples. The weights are the sum of dual y x, or their bound.
   Array<Index> rounds;
   bool converged = true;
+  Matrix<double> scores = {};  // Machines x examples, if the weights are empty.
 };
 
 // Holds what all machines and all runs on the same examples share. The examples must outlive it.
@@ -39,6 +43,7 @@ class LinearTrainer {
   // With `use_gram`, the products of all pairs of rows are computed once, and the dual solver never
   // reads a row again. That pays where the columns outnumber the rows.
   LinearTrainer(const Rows& rows, double bias, bool use_gram);
+  LinearTrainer(const MatrixView<std::int8_t>& rows, double bias);
   LinearTrainer(std::span<const double> values, std::span<const std::int32_t> places,
                 std::span<const Index> starts, Index columns, double bias);
   ~LinearTrainer();

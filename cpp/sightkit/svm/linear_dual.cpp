@@ -63,8 +63,7 @@ class Weights {
     return excess;
   }
 
-  // Empty with a Gram matrix.
-  Array<double> take() { return gram_.size() > 0 ? Array<double>() : std::move(values_); }
+  Array<double> take() { return std::move(values_); }
 
  private:
   struct Bounded {

@@ -14,7 +14,8 @@ struct LinearProblem {
 };
 
 struct LinearMachine {
-  Array<double> weights, duals;
+  Array<double> weights;  // With a Gram matrix, the score of each example.
+  Array<double> duals;
   Index rounds = 0;
   bool converged = false;
 };

@@ -5,7 +5,7 @@
 namespace sightkit {
 namespace {
 
-constexpr Index kSmallestSet = 64, kLargestSet = 256;
+constexpr Index kSmallestSet = 64, kLargestSet = 256, kLargestWhole = 512;
 
 // Adds the `count` variables that can move in `direction` and violate optimality most.
 void add_violators(const DualVariables& all, const Extremes& extremes, int direction, Index count,
@@ -62,7 +62,7 @@ void WorkingSet::choose(const DualVariables& all, const Extremes& extremes, Samp
                         KernelMatrix& kernel) {
   if (is_whole_) return;
   std::vector<Index> next, kept;  // `kept` holds places in the previous set.
-  if ((is_whole_ = all.size() <= kLargestSet)) {
+  if ((is_whole_ = all.size() <= kLargestWhole)) {
     for (Index i = 0; i < all.size(); ++i) {
       if (all.low[i] < all.high[i]) next.push_back(i);
     }

@@ -1,0 +1,29 @@
+#include "bindings/arrays.h"
+#include "sightkit/encode/encoder.h"
+
+namespace sightkit::bindings {
+
+void bind_encode(py::module_& module) {
+  py::enum_<Coding>(module, "Coding", py::module_local())
+      .value("nearest", Coding::nearest)
+      .value("soft", Coding::soft)
+      .value("llc", Coding::llc)
+      .value("posteriors", Coding::posteriors);
+  py::class_<Projection>(module, "Projection", py::module_local())
+      .def(py::init<const MatrixView<std::int8_t>&, std::span<const float>,
+                    std::span<const float>>());
+  py::class_<Encoder>(module, "Encoder", py::module_local())
+      .def(py::init([](const Mixture& centres, std::optional<Projection> projection, Coding coding,
+                       int order, int neighbors, double spread, double position_scale) {
+        const WithoutGil guard;
+        return new Encoder(centres, std::move(projection),
+                           {coding, order, neighbors, spread, position_scale});
+      }))
+      .def("encode", [](const Encoder& encoder, const Rows& descriptors,
+                        const MatrixView<float>& xy, int levels, float width, float height) {
+        return to_numpy(
+            without_gil([&] { return encoder.encode(descriptors, xy, levels, width, height); }));
+      });
+}
+
+}  // namespace sightkit::bindings

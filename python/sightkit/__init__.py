@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sightkit import datasets as datasets
+    from sightkit import metrics as metrics
     from sightkit.arrays.distances import pairwise_distances as pairwise_distances
     from sightkit.arrays.kernels import pairwise_kernels as pairwise_kernels
     from sightkit.arrays.kmeans import KMeans as KMeans
+    from sightkit.arrays.mixture import GaussianMixture as GaussianMixture
     from sightkit.arrays.neighbors.classifier import KNeighborsClassifier as KNeighborsClassifier
     from sightkit.arrays.neighbors.nearest import NearestNeighbors as NearestNeighbors
     from sightkit.arrays.quantize import quantize as quantize
@@ -19,26 +21,57 @@ if TYPE_CHECKING:
     from sightkit.config import set_num_threads as set_num_threads
     from sightkit.config import show_config as show_config
     from sightkit.encoders.bag_of_words import BagOfWords as BagOfWords
+    from sightkit.encoders.combined import CombinedFeatures as CombinedFeatures
+    from sightkit.encoders.fisher_vector import FisherVector as FisherVector
+    from sightkit.encoders.vlad import VLAD as VLAD
+    from sightkit.features.color_histogram import ColorHistogram as ColorHistogram
+    from sightkit.features.deep import DeepFeatures as DeepFeatures
+    from sightkit.features.deep import DeepPatches as DeepPatches
     from sightkit.features.dense_sift import DenseSIFT as DenseSIFT
+    from sightkit.features.gist import GIST as GIST
+    from sightkit.features.hog import HOG as HOG
+    from sightkit.features.lbp import LBP as LBP
     from sightkit.features.local import LocalFeatures as LocalFeatures
+    from sightkit.features.patches import Patches as Patches
+    from sightkit.features.textons import Textons as Textons
+    from sightkit.features.tiny_image import TinyImage as TinyImage
+    from sightkit.features.tiny_image import deskew as deskew
     from sightkit.io.images import read_image as read_image
     from sightkit.io.models import load as load
     from sightkit.io.models import save as save
+    from sightkit.tasks.cache import caching as caching
     from sightkit.tasks.classifier import ImageClassifier as ImageClassifier
+    from sightkit.tasks.cnn import CNNClassifier as CNNClassifier
 
 __version__ = "0.1.0"
 
-_SUBMODULES = ["datasets"]
+_SUBMODULES = ["datasets", "metrics"]
 _HOMES = {
     "BagOfWords": "encoders.bag_of_words",
+    "CNNClassifier": "tasks.cnn",
+    "ColorHistogram": "features.color_histogram",
+    "CombinedFeatures": "encoders.combined",
+    "DeepFeatures": "features.deep",
+    "DeepPatches": "features.deep",
     "DenseSIFT": "features.dense_sift",
+    "FisherVector": "encoders.fisher_vector",
+    "GIST": "features.gist",
+    "GaussianMixture": "arrays.mixture",
+    "HOG": "features.hog",
     "ImageClassifier": "tasks.classifier",
     "KMeans": "arrays.kmeans",
     "KNeighborsClassifier": "arrays.neighbors.classifier",
+    "LBP": "features.lbp",
     "LinearSVC": "arrays.svm.linear",
     "LocalFeatures": "features.local",
     "NearestNeighbors": "arrays.neighbors.nearest",
+    "Patches": "features.patches",
     "SVC": "arrays.svm.svc",
+    "Textons": "features.textons",
+    "TinyImage": "features.tiny_image",
+    "VLAD": "encoders.vlad",
+    "caching": "tasks.cache",
+    "deskew": "features.tiny_image",
     "load": "io.models",
     "pairwise_distances": "arrays.distances",
     "pairwise_kernels": "arrays.kernels",

@@ -1,16 +1,35 @@
 """Folds for cross-validation that work with classes of any size."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sightkit._base.rows import Ids
 
 
-def held_out_folds(labels: Ids, count: int, generator: np.random.Generator) -> list[Ids]:
+def held_out_folds(
+    labels: Ids, count: int, generator: np.random.Generator, groups: ArrayLike | None = None
+) -> list[Ids]:
     """Up to `count` disjoint sets of samples, with each class spread evenly over them.
 
-    The only sample of a class is in none, so that every class remains outside every fold.
+    Samples with one name in `groups` stay together. A sample or group without which a class would
+    have no training samples is in no fold. `labels` may be a matrix of samples × tags.
     """
-    order = generator.permutation(len(labels))
-    order = order[np.bincount(labels)[labels[order]] > 1]
-    order = order[np.argsort(labels[order], kind="stable")]
-    return [np.sort(order[fold::count]) for fold in range(min(count, len(order)))]
+    classes = labels if labels.ndim == 1 else np.zeros(len(labels), np.int64)
+    units = np.arange(len(labels))
+    if groups is not None:
+        if np.shape(groups) != units.shape:
+            raise ValueError(f"groups must name a group for each of {len(labels)} samples")
+        units = np.unique(groups, return_inverse=True)[1]
+    class_of_unit = np.zeros(units.max() + 1, np.int64)
+    class_of_unit[units] = classes
+    order = generator.permutation(len(class_of_unit))
+    order = order[np.argsort(class_of_unit[order], kind="stable")]
+    fold_of_unit = np.empty_like(order)
+    fold_of_unit[order] = np.arange(len(order)) % count
+
+    for fold in range(count):
+        is_inside = fold_of_unit[units] == fold
+        is_left = np.bincount(classes[~is_inside], minlength=classes.max() + 1) > 0
+        fold_of_unit[units[is_inside & ~is_left[classes]]] = -1
+    folds = (np.flatnonzero(fold_of_unit[units] == fold) for fold in range(count))
+    return [fold for fold in folds if len(fold)]

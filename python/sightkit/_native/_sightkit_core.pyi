@@ -93,6 +93,8 @@ class LinearTrainer:
     @overload
     def __init__(self, rows: _Rows, bias: float, use_gram: bool, /) -> None: ...
     @overload
+    def __init__(self, rows: NDArray[np.int8], bias: float, /) -> None: ...
+    @overload
     def __init__(
         self,
         values: _Doubles,
@@ -115,22 +117,73 @@ class LinearTrainer:
         seed: int,
         groups: _Ids | None,
         lower_bounds: _Doubles | None,
+        scores_suffice: bool,
         /,
-    ) -> tuple[_Doubles, _Doubles, _Ids, bool]: ...
+    ) -> tuple[_Doubles, _Doubles, _Ids, bool, _Doubles]: ...
 
 def class_scores(classes: int, against_rest: bool, decisions: _Doubles, /) -> _Doubles: ...
 def class_probabilities(
     classes: int, against_rest: bool, decisions: _Doubles, sharpness: float, /
 ) -> _Doubles: ...
+
+class Mixture:
+    def __init__(self, weights: _Doubles | None, means: _Rows, variances: _Rows, /) -> None: ...
+
+def mixture_moments(mixture: Mixture, data: _Rows, precise: bool, /) -> tuple[_Doubles, float]: ...
+def labelled_moments(means: _Rows, data: _Rows, labels: _Ids, /) -> _Doubles: ...
+def mixture_predict(
+    mixture: Mixture, data: _Rows, precise: bool, wants_posteriors: bool, /
+) -> tuple[_Doubles, _Ids, _Doubles]: ...
+
+class Colour:
+    grey: ClassVar[Colour]
+    red_green: ClassVar[Colour]
+    yellow_blue: ClassVar[Colour]
+
 def dense_sift(
-    image: _Bytes, step: int, bin_sizes: Sequence[int], root: bool, min_contrast: float, /
-) -> tuple[_Bytes, _Floats]: ...
-def count_words(
-    vocabulary: SearchIndex,
-    descriptors: _Rows,
-    xy: _Floats,
-    levels: int,
-    width: float,
-    height: float,
+    image: _Bytes,
+    step: int,
+    bin_sizes: Sequence[int],
+    root: bool,
+    min_contrast: float,
+    colour: Colour,
     /,
+) -> tuple[_Bytes, _Floats]: ...
+def hog_blocks(image: _Bytes, cell_size: int, orientations: int, block_size: int, /) -> _Floats: ...
+def hog_cells(image: _Bytes, cell_size: int, orientations: int, /) -> _Floats: ...
+def hog_pyramid(image: _Bytes, cell_size: int, orientations: int, levels: int, /) -> _Floats: ...
+def colour_histograms(image: _Bytes, bins: int, levels: int, /) -> _Floats: ...
+def extract_patches(
+    image: _Bytes, corners: _Ids, size: int, noise: float, whitening: _Floats, /
 ) -> _Floats: ...
+def filter_bank(image: _Bytes, scales: _Doubles, step: int, with_colour: bool, /) -> _Floats: ...
+def deskew(image: _Bytes, /) -> _Bytes: ...
+
+class LbpMethod: ...
+
+class LbpOptions:
+    def __init__(self, points: int, radius: float, method: LbpMethod, /) -> None: ...
+
+def lbp_codes(image: _Bytes, options: LbpOptions, /) -> NDArray[np.uint16]: ...
+def lbp_histograms(image: _Bytes, options: LbpOptions, levels: int, /) -> _Floats: ...
+
+class Coding: ...
+
+class Projection:
+    def __init__(self, codes: NDArray[np.int8], steps: _Floats, mean: _Floats, /) -> None: ...
+
+class Encoder:
+    def __init__(
+        self,
+        centres: Mixture,
+        projection: Projection | None,
+        coding: Coding,
+        order: int,
+        neighbors: int,
+        spread: float,
+        position_scale: float,
+        /,
+    ) -> None: ...
+    def encode(
+        self, descriptors: _Rows, xy: _Floats, levels: int, width: float, height: float, /
+    ) -> _Floats: ...

@@ -56,6 +56,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transformer):  # typ
         The weight of the rows that each centre stands for.
     """
 
+    cluster_centers_: Rows
+    counts_: Doubles
+    inertia_history_: Doubles
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -81,33 +85,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transformer):  # typ
 
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X, which are read in place if they are uint8, float32 or float64."""
-        rows = self._check_X(X, reset=True).rows
-        weights = check_weights(sample_weight, len(rows))
-        clusters = check_whole(self.n_clusters, "n_clusters", 1)
-        rounds = check_whole(self.max_iter, "max_iter", 0)
-        tolerance = check_number(self.tol, "tol", 0)
-        check_choice(self.algorithm, "algorithm", ["lloyd", "elkan"])
-        if len(rows) < clusters:
-            raise ValueError(f"n_samples={len(rows)} should be >= n_clusters={clusters}")
-        generator = check_seed(self.random_state)
-        runs = (
-            _native.core.lloyd(
-                rows, weights, self._start(rows, weights, generator), rounds, tolerance
-            )
-            for _ in range(self._count_runs())
-        )
-        with showing_progress(self.verbose), stage("Clustering"):
-            centres, self.labels_, history = min(runs, key=lambda run: run[2][-1])
-        self.cluster_centers_: Rows = centres.astype(np.result_type(rows, np.float32))
-        self.inertia_history_ = history
-        self.inertia_ = float(history[-1])
-        self.n_iter_ = len(history) - 1
-        self.counts_ = np.bincount(self.labels_, weights, clusters)
-        found = np.count_nonzero(self.counts_)
-        if found < clusters:
-            message = f"X has only {found} distinct points, fewer than n_clusters={clusters}"
+        found = np.count_nonzero(self._fit(X, sample_weight).counts_)
+        if found < self.n_clusters:
+            message = f"X has only {found} distinct points, fewer than n_clusters={self.n_clusters}"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        self._mark_fitted()
         return self
 
     def partial_fit(
@@ -159,6 +140,32 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transformer):  # typ
     @property
     def _n_features_out(self) -> int:
         return len(self.cluster_centers_)
+
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        rows = self._check_X(X, reset=True).rows
+        weights = check_weights(sample_weight, len(rows))
+        clusters = check_whole(self.n_clusters, "n_clusters", 1)
+        rounds = check_whole(self.max_iter, "max_iter", 0)
+        tolerance = check_number(self.tol, "tol", 0)
+        check_choice(self.algorithm, "algorithm", ["lloyd", "elkan"])
+        if len(rows) < clusters:
+            raise ValueError(f"n_samples={len(rows)} should be >= n_clusters={clusters}")
+        generator = check_seed(self.random_state)
+        runs = (
+            _native.core.lloyd(
+                rows, weights, self._start(rows, weights, generator), rounds, tolerance
+            )
+            for _ in range(self._count_runs())
+        )
+        with showing_progress(self.verbose), stage("Clustering"):
+            centres, self.labels_, history = min(runs, key=lambda run: run[2][-1])
+        self.cluster_centers_ = centres.astype(np.result_type(rows, np.float32))
+        self.inertia_history_ = history
+        self.inertia_ = float(history[-1])
+        self.n_iter_ = len(history) - 1
+        self.counts_ = np.bincount(self.labels_, weights, clusters).astype(float)
+        self._mark_fitted()
+        return self
 
     def _derive(self) -> Vocabulary:
         return Vocabulary(self.cluster_centers_)

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from sightkit import __version__
+import sightkit
 
 app = typer.Typer(
     help="Visual recognition that trains in seconds on a CPU.",
@@ -27,8 +27,19 @@ class Format(StrEnum):
     json = "json"
 
 
+class Task(StrEnum):
+    classify = "classify"
+    tag = "tag"
+
+
 Model = Annotated[Path, Argument(metavar="MODEL", help="A file that `sightkit train` wrote.")]
-Data = Annotated[Path, Argument(metavar="DATA", help="A folder with a folder for each class.")]
+Data = Annotated[
+    Path,
+    Argument(
+        metavar="DATA", help="Class folders, a CSV file, IDX files, CIFAR batches or a VOC tree."
+    ),
+]
+Cache = Annotated[Path | None, Option(metavar="FOLDER", help="Keep features here between runs.")]
 AsJson = Annotated[bool, Option("--json", help="Print only JSON. Scores are fractions.")]
 
 
@@ -47,25 +58,39 @@ def train(
     test: Annotated[
         Path | None, Option(help="Images to score on. Without it, the score is cross-validated.")
     ] = None,
-    features: Annotated[str, Option(help="auto or spm.")] = "auto",
+    task: Annotated[
+        Task, Option(case_sensitive=False, help="One label for each image, or several.")
+    ] = Task.classify,
+    features: Annotated[
+        str, Option(help="auto, fisher, vlad, spm, hog, lbp, gist, textons, color, tiny or deep.")
+    ] = "auto",
     classifier: Annotated[
         str, Option(help="auto, svm, linear, knn, bayes, tree or forest.")
     ] = "auto",
+    tune: Annotated[
+        bool, Option("--tune", help="Cross-validate the classifier's main parameter.")
+    ] = False,
+    cache: Cache = None,
     seed: Annotated[int, Option(min=0, help="The seed of all that is random.")] = 0,
     as_json: AsJson = False,
 ) -> None:
     """Train a classifier on labelled images, and report its accuracy."""
     from sightkit.cli.classify import run_train
 
-    run_train(data, output, test, features, classifier, seed, as_json)
+    model = sightkit.ImageClassifier(
+        features.lower(), classifier.lower(), tune=tune, random_state=seed, verbose=True
+    )
+    with sightkit.caching(cache):
+        run_train(model, data, output, test, tags=task == Task.tag, as_json=as_json)
 
 
 @app.command()
-def evaluate(model: Model, data: Data, as_json: AsJson = False) -> None:
+def evaluate(model: Model, data: Data, cache: Cache = None, as_json: AsJson = False) -> None:
     """Score a model on labelled images."""
     from sightkit.cli.classify import run_evaluate
 
-    run_evaluate(model, data, as_json)
+    with sightkit.caching(cache):
+        run_evaluate(model, data, as_json)
 
 
 @app.command()
@@ -73,11 +98,16 @@ def predict(
     model: Model,
     images: Annotated[list[Path], Argument(metavar="IMAGE_OR_FOLDER...")],
     output_format: Annotated[Format, Option("--format", case_sensitive=False)] = Format.table,
+    min_confidence: Annotated[
+        float | None, Option(min=0, max=1, help="Give no label below this probability.")
+    ] = None,
+    cache: Cache = None,
 ) -> None:
     """Label images."""
     from sightkit.cli.classify import run_predict
 
-    run_predict(model, images, output_format.value)
+    with sightkit.caching(cache):
+        run_predict(model, images, output_format.value, min_confidence)
 
 
 @app.command()
@@ -92,7 +122,7 @@ def info(
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print("sightkit", __version__)
+        print("sightkit", sightkit.__version__)
         raise typer.Exit
 
 

@@ -7,7 +7,9 @@ from tempfile import TemporaryDirectory
 from PIL import Image
 
 from sightkit._base.extras import import_extra
+from sightkit.cli.classify import run_train
 from sightkit.cli.output import note
+from sightkit.tasks.classifier import ImageClassifier
 
 _PHOTOGRAPHS = (
     "astronaut",
@@ -36,13 +38,11 @@ def write_tiles(root: Path) -> None:
 
 
 def run_demo() -> None:
-    from sightkit.cli.classify import run_train
-
     with TemporaryDirectory(prefix="sightkit-demo-") as name:
         root = Path(name)
         write_tiles(root)
         note(
             f"Which of {len(_PHOTOGRAPHS)} photographs is a tile of {_TILE} x {_TILE} pixels from?"
         )
-        run_train(root / "train", root / "demo.model", root / "test", "auto", "auto", 0, False)
+        run_train(ImageClassifier(verbose=True), root / "train", root / "demo.model", root / "test")
     note("With your own images:  sightkit train FOLDER_OF_CLASS_FOLDERS -o my.model")

@@ -23,6 +23,8 @@ def _describe(path: Path) -> dict[str, Any]:
 
     model = load(path)
     facts: dict[str, Any] = {"model": type(model).__name__, "bytes": path.stat().st_size}
+    if hasattr(model, "choice_"):
+        facts["choice"] = model.choice_
     for part in ("features", "classifier"):
         if hasattr(model, f"{part}_"):
             facts[part] = " ".join(repr(getattr(model, f"{part}_")).split())

@@ -1,30 +1,12 @@
 """Folders of images, and folders of such folders with one for each class."""
 
 import os
-import unicodedata
-from dataclasses import dataclass, field
 from pathlib import Path
 
-# The last row holds formats that we cannot decode. They count, so that they are reported.
-_IMAGE_SUFFIXES = frozenset(
-    f".{suffix}"
-    for row in (
-        "jpg jpeg jpe jfif png bmp gif tif tiff webp avif jp2 j2k pbm pgm ppm pnm tga",
-        "heic heif jxl cr2 cr3 nef arw dng",
-    )
-    for suffix in row.split()
-)
+from sightkit.datasets.labelled import IMAGE_SUFFIXES, LabelledImages, clean_name
+
 _SYSTEM_NAMES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin"}
 _SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validation"}
-
-
-@dataclass
-class LabelledImages:
-    """`images[i]` has the label `labels[i]`. `ignored` says why each other entry was left out."""
-
-    images: list[Path] = field(default_factory=list)
-    labels: list[str] = field(default_factory=list)
-    ignored: dict[Path, str] = field(default_factory=dict)
 
 
 def find_images(
@@ -61,10 +43,8 @@ def find_images(
 def load_folders(root: str | os.PathLike[str]) -> LabelledImages:
     """List `root/<class>/...`: each folder in `root` is a class, with all the images below it."""
     files, folders = _list(Path(root))
-    if folders and all(
-        folder.name.lower() in _SPLIT_NAMES and _list(folder)[1] for folder in folders
-    ):
-        names = ", ".join(folder.name for folder in folders)
+    if splits := folder_splits(Path(root)):
+        names = ", ".join(folder.name for folder in splits.values())
         raise ValueError(f"{root} holds splits ({names}), not classes; give one of those folders")
     data = LabelledImages()
     for path in files:
@@ -72,8 +52,7 @@ def load_folders(root: str | os.PathLike[str]) -> LabelledImages:
     for folder in folders:
         images = find_images(folder, data.ignored)
         data.images += images
-        # macOS stores an accent as a separate character.
-        data.labels += [unicodedata.normalize("NFC", folder.name)] * len(images)
+        data.labels += [clean_name(folder.name)] * len(images)
         if not images:
             data.ignored.setdefault(folder, "a folder without images")
     if not data.images:
@@ -83,8 +62,15 @@ def load_folders(root: str | os.PathLike[str]) -> LabelledImages:
     return data
 
 
+def folder_splits(root: Path) -> dict[str, Path]:
+    """Folders such as "train" and "test" of class folders, if there are two or nothing else."""
+    folders = _list(root)[1]
+    splits = {f.name.lower(): f for f in folders if f.name.lower() in _SPLIT_NAMES and _list(f)[1]}
+    return splits if len(splits) >= min(2, len(folders)) else {}
+
+
 def _is_image(path: Path) -> bool:
-    return path.suffix.lower() in _IMAGE_SUFFIXES
+    return path.suffix.lower() in IMAGE_SUFFIXES
 
 
 def _list(folder: Path) -> tuple[list[Path], list[Path]]:

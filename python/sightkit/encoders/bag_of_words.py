@@ -1,24 +1,24 @@
 """Histograms of visual words, optionally over a spatial pyramid."""
 
-import warnings
-from collections.abc import Sequence
-from typing import Any, Self
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sightkit import _native
-from sightkit._base.checks import Seed, check_choice, check_seed, check_whole
-from sightkit._base.progress import showing_progress
-from sightkit._base.rows import Floats, check_rows
-from sightkit.arrays.kmeans import KMeans
-from sightkit.arrays.quantize import Vocabulary
-from sightkit.encoders.base import Encoder
-from sightkit.features.local import Extractor, LocalFeatures
+from sightkit._base.checks import Seed, check_choice, check_whole
+from sightkit._base.parallel import map_items
+from sightkit._base.rows import Floats, Rows, check_rows
+from sightkit.arrays.distances import pairwise_distances
+from sightkit.encoders.base import Encoder, join_cells
+from sightkit.features.base import level_weights, unit
+from sightkit.features.local import Extractor
 
 _WEIGHTINGS = ("counts", "l1", "l2", "sqrt", "tfidf")
-_SAMPLE_SIZE, _SAMPLES_PER_WORD = 100_000, 30
-_ROUNDS = 20
+_CODINGS = {"hard": "nearest", "soft": "soft", "llc": "llc", "supervector": "nearest"}
+_SOFTNESS = 0.5  # The spread of a soft assignment, as a share of the distance between near words.
+_WORDS_SAMPLED = 256
 
 
 class BagOfWords(Encoder):
@@ -37,6 +37,13 @@ class BagOfWords(Encoder):
         "counts" leaves the counts as they are. The others first weigh the levels as Lazebnik,
         Schmid and Ponce do. Then "l1" scales the vector to sum 1, "l2" to length 1, "sqrt" takes
         the roots of "l1", and "tfidf" multiplies by `idf_` before "l2".
+    coding : "hard", "soft", "llc" or "supervector"
+        "soft" shares a descriptor among its nearest words by a Gaussian of the distance. "llc"
+        rebuilds it from them, and keeps each word's largest weight in place of a count.
+        "supervector" follows each word's share by the mean offset of its descriptors (Zhou et al.
+        2010); it has signs and length 1, and takes no other weighting than the default or "l2".
+    n_neighbors : int
+        The nearest words that "soft" and "llc" use.
     vocabulary : array, words × length, optional
         Words learned elsewhere, in place of `n_words` new ones.
     sample_size : int, optional
@@ -61,6 +68,8 @@ class BagOfWords(Encoder):
         *,
         levels: int = 0,
         weighting: str = "l1",
+        coding: str = "hard",
+        n_neighbors: int = 5,
         vocabulary: ArrayLike | None = None,
         sample_size: int | None = None,
         max_side: int | None = None,
@@ -71,85 +80,65 @@ class BagOfWords(Encoder):
         self.n_words = n_words
         self.levels = levels
         self.weighting = weighting
+        self.coding = coding
+        self.n_neighbors = n_neighbors
         self.vocabulary = vocabulary
         self.sample_size = sample_size
         self.max_side = max_side
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the vocabulary from a sequence of images, or of their descriptors."""
+    def _learn(self, items: Sequence[Any]) -> None:
+        is_signed = check_choice(self.coding, "coding", _CODINGS) == "supervector"
+        check_choice(self.weighting, "weighting", ("l1", "l2") if is_signed else _WEIGHTINGS)
+        super()._learn(items)
         if self.weighting == "tfidf":
-            self.fit_transform(X)
+            self._mark_fitted()
+            self.idf_ = np.ones(len(self.vocabulary_), np.float32)
+            describe = self._describer()
+            with_word = sum(map_items(lambda item: describe(item)[0] > 0, items, "Counting words"))
+            self.idf_ += np.log((1 + len(items)) / (1 + np.asarray(with_word)))
+
+    def _learn_centres(self, sample: Callable[[int], Rows], generator: np.random.Generator) -> None:
+        if self.vocabulary is None:
+            self.vocabulary_ = self._learn_words(self.n_words, sample, generator).cluster_centers_
         else:
-            self._learn_vocabulary(self._check_items(X))
-        return self
-
-    def fit_transform(self, X: Any, y: Any = None) -> Floats:
-        items = self._check_items(X)
-        self._learn_vocabulary(items)
-        counts = self._count(items)
-        if self.weighting == "tfidf":
-            with_word = np.count_nonzero(counts[:, : len(self.vocabulary_)], axis=0)
-            self.idf_ = (1 + np.log((1 + len(counts)) / (1 + with_word))).astype(np.float32)
-        return self._weigh(counts)
-
-    def transform(self, X: Any) -> Floats:
-        """One float32 row for each item. An image without features gives zeros."""
-        return self._weigh(self._count(self._check_items(X)))
-
-    def _learn_vocabulary(self, items: Sequence[Any]) -> None:
-        self._forget()
-        check_choice(self.weighting, "weighting", _WEIGHTINGS)
-        if self.vocabulary is not None:
             self.vocabulary_ = check_rows(self.vocabulary, "vocabulary").rows.copy()
-        else:
-            words = check_whole(self.n_words, "n_words", 1)
-            size = max(_SAMPLE_SIZE, _SAMPLES_PER_WORD * words)
-            if self.sample_size is not None:
-                size = check_whole(self.sample_size, "sample_size", words)
-            generator = check_seed(self.random_state)
-            with showing_progress(self.verbose):
-                sample = self._sample(items, size, generator)
-                if len(sample) < words:
-                    message = f"{len(sample)} descriptors are too few for n_words={words}"
-                    warnings.warn(f"{message}: each becomes a word", stacklevel=3)
-                clusters = KMeans(min(words, len(sample)), max_iter=_ROUNDS, random_state=generator)
-                self.vocabulary_ = clusters.fit(sample).cluster_centers_
-        self._mark_fitted()
+        self.spacing_ = 1.0  # The usual distance from a word to the nearest other.
+        if self.coding in ("soft", "supervector"):
+            some = self.vocabulary_[:: math.ceil(len(self.vocabulary_) / _WORDS_SAMPLED)]
+            distances = pairwise_distances(some, self.vocabulary_)
+            nearest = np.where(distances > 0, distances, np.inf).min(axis=1)
+            self.spacing_ = float(np.median(nearest)) if np.isfinite(nearest).all() else 1.0
 
-    def _derive(self) -> Vocabulary:
-        return Vocabulary(self.vocabulary_)
+    def _derive(self) -> Any:
+        coding = _CODINGS[check_choice(self.coding, "coding", _CODINGS)]
+        neighbors = check_whole(self.n_neighbors, "n_neighbors", 1, 32)
+        order = int(self.coding == "supervector")
+        return self._word_encoder(
+            self.vocabulary_, coding, order, neighbors, _SOFTNESS * self.spacing_
+        )
 
-    def _count(self, items: Sequence[Any]) -> Floats:
-        vocabulary = self._derived()
-        width = len(self.vocabulary_) * len(self._cell_weights())
+    def _finisher(self) -> Callable[[Floats], Floats]:
+        if self.coding == "supervector":
+            return self._super_vector
+        weighting = check_choice(self.weighting, "weighting", _WEIGHTINGS)
+        weights = level_weights(self.levels)[:, None] * (self.idf_ if weighting == "tfidf" else 1)
 
-        def count(local: LocalFeatures) -> Floats:
-            if not len(local):
-                return np.zeros(width, np.float32)
-            index = vocabulary.index_for(local.descriptors)
-            return _native.core.count_words(
-                index, local.descriptors, local.xy, self.levels, *local.image_size
-            ).ravel()
+        def finish(sums: Floats) -> Floats:
+            counts = sums[:, :, 0]
+            if weighting == "counts":
+                return counts
+            counts = counts * weights
+            if weighting in ("l2", "tfidf"):
+                return unit(counts)
+            counts /= counts.sum() or 1
+            return np.sqrt(counts) if weighting == "sqrt" else counts
 
-        with showing_progress(self.verbose):
-            return self._encode_all(items, count, width)
+        return finish
 
-    def _cell_weights(self) -> Floats:
-        levels = np.arange(self.levels + 1)
-        weights = 2.0 ** (np.maximum(levels, 1) - 1 - self.levels) if self.levels else [1]
-        return np.repeat(weights, 4**levels).astype(np.float32)
-
-    def _weigh(self, counts: Floats) -> Floats:
-        """In place."""
-        if check_choice(self.weighting, "weighting", _WEIGHTINGS) == "counts":
-            return counts
-        words = self.idf_ if self.weighting == "tfidf" else np.ones(len(self.vocabulary_), "f")
-        counts *= np.outer(self._cell_weights(), words).ravel()
-        if self.weighting in ("l1", "sqrt"):
-            norms = counts.sum(axis=1)
-        else:
-            norms = np.sqrt(np.einsum("ij,ij->i", counts, counts))
-        counts /= np.where(norms > 0, norms, 1)[:, None]
-        return np.sqrt(counts, out=counts) if self.weighting == "sqrt" else counts
+    def _super_vector(self, sums: Floats) -> Floats:
+        roots = np.sqrt(np.maximum(sums[:, :, :1], 1))
+        sums[:, :, 0] *= self.spacing_ / 4  # So that shares and offsets weigh alike.
+        sums /= roots
+        return join_cells(sums, self.levels)

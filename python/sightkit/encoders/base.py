@@ -1,31 +1,64 @@
-"""The path that encoders share: features from each item, a bounded sample, a row for each item."""
+"""The path that all encoders share: a bounded sample, a space, centres, and pooled moments."""
 
 import math
 import os
+import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from sklearn.base import clone
 
-from sightkit._base.checks import check_whole
-from sightkit._base.estimators import Transformer
+from sightkit import _native
+from sightkit._base.checks import Seed, check_number, check_seed, check_whole
 from sightkit._base.parallel import map_items
+from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Floats, Rows, check_rows
+from sightkit.arrays.kmeans import KMeans
+from sightkit.features.base import ImageTransformer, check_levels, root_shares
 from sightkit.features.local import Extractor, LocalFeatures
+from sightkit.features.patches import Patches
 from sightkit.io.images import check_images, read_image
 
-_MOST_LEVELS = 6
+if TYPE_CHECKING:
+    from sightkit._native import _sightkit_core
+
 _IMAGES_SAMPLED = 500  # At a time: more are read only if these have too few descriptors.
+_SAMPLE_SIZE, _SAMPLES_PER_CENTRE = 100_000, 30
+_KMEANS_ROUNDS = 20
+_POSITION_SHARE = 0.5  # Of the descriptors' spread, across the whole image.
 _NO_POSITIONS = np.empty((0, 2), np.float32)
 
 
-class Encoder(Transformer):
+class Encoder(ImageTransformer):
+    """A subclass learns its centres, and says how pooled moments become a vector."""
+
     features: Extractor | None
     levels: int
     max_side: int | None
+    sample_size: int | None
+    random_state: Seed
+    verbose: bool
+    vocabulary_: Rows
+    pca: int | None = None
+    position: bool = False
+    occupancy: float = 0
+
+    def transform(self, X: Any) -> Floats:
+        """One float32 row for each item. An image without features gives zeros."""
+        with showing_progress(self.verbose):
+            return super().transform(X)
+
+    def _learn_centres(self, sample: Callable[[int], Rows], generator: np.random.Generator) -> None:
+        """`sample(n)` gives enough descriptors for n centres, in the space of the centres."""
+        raise NotImplementedError
+
+    def _finisher(self) -> Callable[[Floats], Floats]:
+        """The function from cells × centres × moments to a vector. It may work in place."""
+        raise NotImplementedError
 
     def _check_items(self, items: Any) -> Sequence[Any]:
-        check_whole(self.levels, "levels", 0, _MOST_LEVELS)
+        check_levels(self.levels)
         if self.features is None:
             if isinstance(items, np.ndarray) and items.ndim == 2:
                 raise ValueError("give one array of descriptors for each image, in a list")
@@ -36,10 +69,92 @@ class Encoder(Transformer):
             )
         return check_images(items)
 
+    def _learn(self, items: Sequence[Any]) -> None:
+        generator = check_seed(self.random_state)
+        self.features_ = None  # Unless the extractor learns too.
+        self.pca_codes_: Any = None
+        self.position_scale_ = 0.0
+        with showing_progress(self.verbose):
+            if isinstance(self.features, Patches):
+                self.features_ = clone(self.features).fit(items, max_side=self.max_side)
+            self._learn_centres(
+                lambda centres: self._sample_in_space(items, centres, generator), generator
+            )
+
+    def _describer(self) -> Callable[[Any], Floats]:
+        (encoder, centres, length), finish = self._derived(), self._finisher()
+        if (share := check_number(self.occupancy, "occupancy", 0)) >= 1:
+            raise ValueError(f"occupancy must be less than 1, not {share}")
+
+        def describe(item: Any) -> Floats:
+            local = self._local_features(item)
+            if len(local) and local.descriptors.shape[1] != length:
+                raise ValueError(
+                    f"descriptors has {local.descriptors.shape[1]} columns but the vocabulary has "
+                    f"{length}; they must be the same"
+                )
+            sums = encoder.encode(local.descriptors, local.xy, self.levels, *local.image_size)
+            sums = sums.reshape(len(sums), centres, -1)
+            if not share:
+                return finish(sums)
+            masses = root_shares(sums[:, :, 0], self.levels) * np.float32(share**0.5)
+            return np.append(finish(sums) * np.float32((1 - share) ** 0.5), masses)
+
+        return describe
+
+    def _native_encoder(
+        self,
+        mixture: "_sightkit_core.Mixture",
+        means: Rows,
+        coding: str,
+        order: int,
+        neighbors: int = 1,
+        spread: float = 1,
+    ) -> tuple["_sightkit_core.Encoder", int, int]:
+        """With the number of centres and the length of a descriptor."""
+        core, projection, length = (
+            _native.core,
+            None,
+            means.shape[1] - 2 * (self.position_scale_ > 0),
+        )
+        if self.pca_codes_ is not None:
+            projection, length = (
+                core.Projection(self.pca_codes_, self.pca_steps_, self.pca_mean_),
+                len(self.pca_mean_),
+            )
+        kind = getattr(core.Coding, coding)
+        return (
+            core.Encoder(mixture, projection, kind, order, neighbors, spread, self.position_scale_),
+            len(means),
+            length,
+        )
+
+    def _word_encoder(
+        self, words: Rows, coding: str, order: int, neighbors: int = 1, spread: float = 1
+    ) -> Any:
+        words = check_rows(words, "the vocabulary").rows
+        mixture = _native.core.Mixture(None, words, words[:0])
+        return self._native_encoder(mixture, words, coding, order, neighbors, spread)
+
+    def _count_centres(self, wanted: int, sample: Rows) -> int:
+        if len(sample) < wanted:
+            message = (
+                f"{len(sample)} descriptors are too few for {wanted} centres: each becomes one"
+            )
+            warnings.warn(message, stacklevel=2)
+        return min(wanted, len(sample))
+
+    def _learn_words(
+        self, wanted: int, sample: Callable[[int], Rows], generator: np.random.Generator
+    ) -> KMeans:
+        rows = sample(check_whole(wanted, "n_words", 1))
+        count = self._count_centres(wanted, rows)
+        return KMeans(count, max_iter=_KMEANS_ROUNDS, random_state=generator)._fit(rows)
+
     def _local_features(self, item: Any) -> LocalFeatures:
         """Checked for the core. An image without descriptors may give them any width."""
         if self.features is not None:
-            item = self.features.extract(read_image(item, self.max_side))
+            item = (self.features_ or self.features).extract(read_image(item, self.max_side))
         elif isinstance(item, str | os.PathLike):
             raise ValueError("to encode images, pass an extractor such as features=DenseSIFT()")
         is_placed = isinstance(item, LocalFeatures)
@@ -52,46 +167,96 @@ class Encoder(Transformer):
             if xy.shape != (len(descriptors), 2):
                 raise ValueError(f"xy has shape {xy.shape} for {len(descriptors)} descriptors")
             return LocalFeatures(descriptors, xy, item.image_size)
-        if self.levels > 0:
+        if self.levels > 0 or self.position:
             raise ValueError(
-                "a spatial pyramid needs positions: give LocalFeatures(descriptors, xy, "
-                "image_size) for each image, or set levels=0"
+                "a spatial pyramid, like position=True, needs positions: give LocalFeatures("
+                "descriptors, xy, image_size) for each image"
             )
         return LocalFeatures(descriptors, _NO_POSITIONS, (1, 1))
 
-    def _sample(self, items: Sequence[Any], size: int, generator: np.random.Generator) -> Rows:
-        """About `size` descriptors, in equal shares from images chosen at random."""
+    def _sample_in_space(
+        self, items: Sequence[Any], centres: int, generator: np.random.Generator
+    ) -> Rows:
+        size = max(_SAMPLE_SIZE, _SAMPLES_PER_CENTRE * centres)
+        if self.sample_size is not None:
+            size = check_whole(self.sample_size, "sample_size", centres)
+        rows, places = self._sample(items, size, generator)
+        if self.pca is not None:
+            rows = self._learn_projection(rows, check_whole(self.pca, "pca", 1))
+        if self.position:
+            spread = math.sqrt(rows.var(axis=0, dtype=float).sum()) or 1.0
+            self.position_scale_ = _POSITION_SHARE * spread
+            rows = np.hstack([rows, (places - 0.5) * self.position_scale_], dtype=np.float32)
+        return rows
+
+    def _learn_projection(self, rows: Rows, width: int) -> Floats:
+        """The principal directions, rounded to 8 bits so that bytes are projected as bytes."""
+        self.pca_mean_ = rows.mean(axis=0, dtype=float).astype(np.float32)
+        centred = np.subtract(rows, self.pca_mean_, dtype=np.float32)
+        axes = np.linalg.eigh((centred.T @ centred).astype(float))[1].T[::-1][:width]
+        peaks = np.take_along_axis(axes, np.abs(axes).argmax(axis=1)[:, None], axis=1)
+        self.pca_codes_ = np.ascontiguousarray(np.rint(127 * axes / peaks), np.int8)
+        self.pca_steps_ = (np.abs(peaks[:, 0]) / 127).astype(np.float32)
+        return np.asarray(centred @ (self.pca_codes_.T * self.pca_steps_), np.float32)
+
+    def _sample(
+        self, items: Sequence[Any], size: int, generator: np.random.Generator
+    ) -> tuple[Rows, Floats]:
+        """About `size` descriptors, equally many from random images, and their relative places."""
         order = generator.permutation(len(items))
         seed = int(generator.integers(2**63))
 
-        def draw(task: tuple[int, int]) -> Rows:
+        def draw(task: tuple[int, int]) -> tuple[Rows, Floats]:
             index, quota = task
-            descriptors = self._local_features(items[index]).descriptors
-            if len(descriptors) <= quota:
-                return descriptors
-            chosen = np.random.default_rng([seed, index]).choice(len(descriptors), quota, False)
-            return descriptors[chosen]
+            local, own = self._local_features(items[index]), np.random.default_rng([seed, index])
+            chosen = (
+                np.arange(len(local))
+                if len(local) <= quota
+                else own.choice(len(local), quota, False)
+            )
+            places = (
+                local.xy[chosen] / np.array(local.image_size, "f") if len(local.xy) else local.xy
+            )
+            return local.descriptors[chosen], places
 
-        parts: list[Rows] = []
+        parts: list[tuple[Rows, Floats]] = []
         for first in range(0, len(order), _IMAGES_SAMPLED):
-            if (missing := size - sum(map(len, parts))) <= size // 2:
+            if (missing := size - sum(len(rows) for rows, _ in parts)) <= size // 2:
                 break
             wave = order[first : first + _IMAGES_SAMPLED].tolist()
             tasks = [(index, math.ceil(missing / len(wave))) for index in wave]
-            parts += filter(len, map_items(draw, tasks, "Sampling descriptors"))
+            parts += (
+                part for part in map_items(draw, tasks, "Sampling descriptors") if len(part[0])
+            )
         if not parts:
             raise ValueError(
                 "no image has any features: they are all flat, or smaller than a patch"
             )
-        if len(widths := {part.shape[1] for part in parts}) > 1:
+        descriptors, places = zip(*parts, strict=True)
+        if len(widths := {part.shape[1] for part in descriptors}) > 1:
             raise ValueError(f"descriptors must all have one length, not {sorted(widths)}")
-        return np.concatenate(parts)
+        return np.concatenate(descriptors), np.concatenate(places)
 
-    def _encode_all(
-        self, items: Sequence[Any], encode: Callable[[LocalFeatures], Floats], width: int
-    ) -> Floats:
-        vectors = np.empty((len(items), width), np.float32)
-        rows = map_items(lambda item: encode(self._local_features(item)), items, "Encoding images")
-        for index, row in enumerate(rows):
-            vectors[index] = row
-        return vectors
+
+def signed_roots(values: Floats) -> Floats:
+    """In place. It damps what occurs in bursts (Perronnin, Sánchez and Mensink 2010)."""
+    return np.copysign(np.sqrt(np.abs(values)), values, out=values)
+
+
+def unit_along(values: Floats, first_axis: int) -> Floats:
+    """Scales what the axes from `first_axis` on span to length 1, in place. Zeros stay."""
+    flat = values.reshape(*values.shape[:first_axis], -1)
+    flat /= np.maximum(np.sqrt(np.einsum("...i,...i->...", flat, flat)), np.float32(1e-30))[
+        ..., None
+    ]
+    return values
+
+
+def join_cells(values: Floats, levels: int) -> Floats:
+    """Scales the cells in place, so that every level counts the same and the whole has length 1."""
+    unit_along(values, 1)
+    if levels:
+        numbers = np.arange(levels + 1)
+        values *= np.repeat(0.5**numbers, 4**numbers).astype(np.float32)[:, None, None]
+        unit_along(values, 0)
+    return values

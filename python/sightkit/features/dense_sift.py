@@ -27,6 +27,8 @@ class DenseSIFT(Estimator):
         The side of one of a descriptor's 4 × 4 cells. Each size gives a descriptor at each point.
     root : bool
         RootSIFT: take square roots, so that Euclidean distance becomes Hellinger distance.
+    color : bool
+        Follow the 128 values by those of two opponent colours, red less green and yellow less blue.
     min_contrast : float
         A patch whose mean gradient is no more than this, in grey levels (0 to 255) for each pixel,
         is all zeros: normalising it would only magnify noise.
@@ -38,11 +40,13 @@ class DenseSIFT(Estimator):
         bin_sizes: int | Sequence[int] = (4,),
         *,
         root: bool = True,
+        color: bool = False,
         min_contrast: float = 0.25,
     ) -> None:
         self.step = step
         self.bin_sizes = bin_sizes
         self.root = root
+        self.color = color
         self.min_contrast = min_contrast
 
     def extract(self, image: ImageSource) -> LocalFeatures:
@@ -56,5 +60,15 @@ class DenseSIFT(Estimator):
             raise ValueError("bin_sizes must hold at least one size")
         contrast = check_number(self.min_contrast, "min_contrast", 0)
         pixels = read_image(image)
-        descriptors, xy = _native.core.dense_sift(pixels, step, sizes, bool(self.root), contrast)
+        colour = _native.core.Colour
+        planes = [colour.grey, colour.red_green, colour.yellow_blue][: 3 if self.color else 1]
+        found = [
+            _native.core.dense_sift(pixels, step, sizes, bool(self.root), contrast, c)
+            for c in planes
+        ]
+        descriptors, xy = found[0]
+        if self.color:
+            descriptors = np.hstack([part for part, _ in found])
+        if not (descriptors[::16].any() or descriptors.any()):
+            descriptors, xy = descriptors[:0], xy[:0]
         return LocalFeatures(descriptors, xy, (pixels.shape[1], pixels.shape[0]))

@@ -15,14 +15,18 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a temporary file, which takes the place of `path` if no error occurs."""
+def replacing(path: str | os.PathLike[str], *, durable: bool = True) -> Iterator[Path]:
+    """Yield a temporary file, which takes the place of `path` if no error occurs.
+
+    Only a `durable` file is sure to be whole after a power cut too.
+    """
     target, temporary = Path(path).resolve(), _create_beside(path)
     try:
         mode = temporary.stat().st_mode
         yield temporary
-        with temporary.open("r+b") as file:
-            os.fsync(file.fileno())
+        if durable:
+            with temporary.open("r+b") as file:
+                os.fsync(file.fileno())
         temporary.chmod(mode)  # The writer may have put a private file of its own there.
         if target.exists():
             shutil.copymode(target, temporary)

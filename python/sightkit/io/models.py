@@ -17,7 +17,8 @@ from sightkit.io.atomic import replacing
 FORMAT_VERSION = 1
 
 _BYTES = {"8": 1, "16": 2, "32": 4, "64": 8}
-_PARTS = {"FeatureScaler": "sightkit.tasks.scaling"}  # Estimators that only occur inside others.
+# Estimators that only occur inside others.
+_PARTS = {"FeatureScaler": "sightkit.tasks.scaling", "PerLabel": "sightkit.tasks.per_label"}
 _Arrays = dict[str, NDArray[Any]]
 
 
@@ -110,6 +111,8 @@ def _describe(value: Any, where: str, arrays: _Arrays) -> Any:
         value = value.item()
     if value is None or isinstance(value, bool | int | float | str):
         return value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if isinstance(value, np.random.RandomState | np.random.Generator):
         return None  # It has done its work, and only a new fit would draw from it.
     if isinstance(value, list | tuple | range):

@@ -1,51 +1,77 @@
-"""From labelled images to a classifier of new ones."""
+"""From labelled or tagged images to a classifier of new ones."""
 
+import sys
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 
 from sightkit._base.checks import Seed, check_choice, check_seed, check_whole
 from sightkit._base.estimators import Classifier
-from sightkit._base.folds import held_out_folds
 from sightkit._base.progress import showing_progress, stage
 from sightkit._base.rows import Doubles, Ids, Rows
+from sightkit.arrays.svm.linear import LinearSVC
+from sightkit.features.base import ImageTransformer
 from sightkit.io.images import Images, check_images
-from sightkit.tasks.presets import CLASSIFIERS, FEATURES, make_classifier, scaling_for
+from sightkit.metrics import mean_average_precision
+from sightkit.tasks import cache, classifier_presets, feature_presets, validation
+from sightkit.tasks.per_label import PerLabel
 from sightkit.tasks.scaling import FeatureScaler
 
-_IMAGES_AT_ONCE = 4096  # In prediction, so that memory does not grow with their number.
+_IMAGES_AT_ONCE, _VALUES_AT_ONCE = 1536, 1 << 23  # So that memory does not grow with their number.
+_MOST_FLOATS = (
+    200_000_000  # Training features beyond this are kept in 8 bits, where that is possible.
+)
+_IMAGES_FOR_SCALE = 64
 
 
 class HeldOut(NamedTuple):
-    """`predicted[i]` is the label for image `images[i]` from a classifier that did not see it."""
+    """`predicted[i]` is for image `images[i]`, from a classifier that did not see it.
+
+    It is a label, or a score for each tag.
+    """
 
     images: Ids
     predicted: NDArray[Any]
 
 
+def _offers(method: str) -> Any:
+    def check(model: "ImageClassifier") -> bool:
+        part = getattr(model, "classifier_", model.classifier)
+        return isinstance(part, str) or hasattr(part, method)
+
+    return available_if(check)
+
+
 class ImageClassifier(Classifier):
-    """Features and a classifier, trained together on images.
+    """Features and a classifier, trained together on images. docs/classify.md lists the presets.
 
     Parameters
     ----------
-    features : "auto", "spm", or a transformer from images to a matrix
-        "spm" is a spatial pyramid of 400 dense SIFT words.
+    features : "auto", another preset's name, or a transformer from images to a matrix
     classifier : "auto", "svm", "linear", "knn", "bayes", "tree", "forest", or any classifier
         The presets get features on the scale that they need. A classifier of your own gets them as
         they are.
+    tune : bool
+        Choose the classifier's main parameter, such as C, by cross-validation.
     random_state : int, generator or None
         Seeds the presets, and any part of your own that has no seed.
     verbose : bool
-        Show progress on a terminal.
+        Say what was chosen, and show progress on a terminal.
 
     Attributes
     ----------
     classes_ : array
+    choice_ : str
+        The features and the classifier, and why "auto" chose them.
     features_, scaler_, classifier_
         The fitted parts. The scaler may be None.
+    tuning_ : dict
+        With `tune`: the "parameter", its "values", their "scores" and the "best".
     """
 
     def __init__(
@@ -53,108 +79,216 @@ class ImageClassifier(Classifier):
         features: Any = "auto",
         classifier: Any = "auto",
         *,
+        tune: bool = False,
         random_state: Seed = 0,
         verbose: bool = False,
     ) -> None:
         self.features = features
         self.classifier = classifier
+        self.tune = tune
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, images: Images, labels: ArrayLike) -> Self:
-        """Train on a sequence of images: paths, PIL images or arrays, of any sizes."""
-        self._fit(images, labels)
+    def fit(self, images: Images, labels: Any, groups: ArrayLike | None = None) -> Self:
+        """Train on a sequence of images: paths, PIL images or arrays, of any sizes.
+
+        `labels` has a label for each image, or a list of tags, or is an array of images × tags of 0
+        and 1; `predict` answers in the same form. In tuning, images with one name in `groups` stay
+        on one side of every split.
+        """
+        self._fit(images, labels, groups)
         return self
 
-    def fit_held_out(self, images: Images, labels: ArrayLike, folds: int = 5) -> HeldOut:
-        """Fit, and also predict each fold of the images from the others.
+    def fit_held_out(
+        self, images: Images, labels: Any, groups: ArrayLike | None = None, folds: int = 5
+    ) -> HeldOut:
+        """Fit, and also predict folds of the images from the others, until 5,000 are predicted.
 
-        Features are learned once, from all the images; the presets' use no labels. The only image
-        of a class is never held out.
+        Features are learned once, from all the images; sightkit's use no labels. Images without
+        which their class would be missing are never held out.
         """
         folds = check_whole(folds, "folds", 2)
-        vectors, codes = self._fit(images, labels)
-        classifier = clone(self.classifier_)
-        if "probability" in classifier.get_params():
-            classifier.set_params(probability=False)
-        parts = held_out_folds(codes, folds, check_seed(self.random_state))
-        if self.classifier == "knn" and parts:
-            classifier.n_neighbors = min(classifier.n_neighbors, len(codes) - len(parts[0]))
-        predicted = np.full(len(codes), -1)
-        with showing_progress(self.verbose), stage("Cross-validating", len(parts)) as advance:
-            for part in parts:
-                classifier.fit(
-                    np.delete(vectors, part, axis=0), self.classes_[np.delete(codes, part)]
+        vectors, targets, seed = self._fit(images, labels, groups)
+        with showing_progress(self.verbose):
+            return HeldOut(
+                *validation.cross_predict(
+                    self.classifier_, vectors, targets, folds, seed + 1, groups
                 )
-                predicted[part] = np.searchsorted(self.classes_, classifier.predict(vectors[part]))
-                advance(1)
-        held_out = np.flatnonzero(predicted >= 0)
-        return HeldOut(held_out, self.classes_[predicted[held_out]])
+            )
 
-    def predict(self, images: Images) -> NDArray[Any]:
-        return self._apply("predict", images)
+    def predict(self, images: Images) -> Any:
+        answers = self._apply("predict", images)
+        return (
+            [self.classes_[row > 0].tolist() for row in answers]
+            if self.form_ == "tags"
+            else answers
+        )
 
+    @_offers("predict_proba")  # type: ignore[untyped-decorator]
     def predict_proba(self, images: Images) -> Doubles:
         """The probability of each of `classes_`."""
         return self._apply("predict_proba", images)
 
+    @_offers("decision_function")  # type: ignore[untyped-decorator]
     def decision_function(self, images: Images) -> Doubles:
         return self._apply("decision_function", images)
+
+    def score(self, images: Images, labels: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy, or for tags the mean average precision."""
+        self._derived()
+        if self.form_ == "labels":
+            return float(super().score(images, labels, sample_weight))
+        if sample_weight is not None:
+            raise ValueError("average precision takes no sample_weight")
+        truth = labels if self.form_ == "matrix" else tag_matrix(labels, self.classes_)
+        return mean_average_precision(truth, self._apply("decision_function", images))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False
+        tags.classifier_tags.multi_label = True
         return tags
 
-    def _fit(self, images: Images, labels: ArrayLike) -> tuple[Rows, Ids]:
+    def _fit(
+        self, images: Images, labels: Any, groups: ArrayLike | None
+    ) -> tuple[Rows, NDArray[Any], int]:
         self._forget()
         items = check_images(images)
-        codes = self._encode_labels(labels, len(items))
-        seed = int(check_seed(self.random_state).integers(2**31))
-        if isinstance(self.features, str):
-            features = FEATURES[check_choice(self.features, "features", FEATURES)](seed)
-        else:
-            features = _seeded_copy(self.features, seed)
-        is_preset = isinstance(self.classifier, str)
-        if is_preset:
-            scaling = scaling_for(
-                check_choice(self.classifier, "classifier", CLASSIFIERS), features
-            )
-        else:
-            scaling, classifier = None, _seeded_copy(self.classifier, seed)
+        targets, seed = (
+            self._check_targets(labels, len(items)),
+            int(check_seed(self.random_state).integers(2**31)),
+        )
+        name = self.classifier if isinstance(self.classifier, str) else ""
+        if isinstance(self.classifier, str):
+            check_choice(name, "classifier", classifier_presets.NAMES)
         with showing_progress(self.verbose):
-            vectors = features.fit_transform(items, self.classes_[codes])
-            self.scaler_ = FeatureScaler(scaling).fit(vectors) if scaling else None
-            vectors = self._scaled(vectors)
-            if is_preset:
-                classifier = make_classifier(self.classifier, features, vectors, codes, seed)
+            if isinstance(self.features, str):
+                features, described = feature_presets.choose(self.features, items, seed)
+            else:
+                features, described = (
+                    _seeded_copy(self.features, seed),
+                    type(self.features).__name__,
+                )
+            name = classifier_presets.resolve(name, features, len(items), targets.ndim == 2)
+            self.choice_ = (
+                f"features: {described}; classifier: {name or type(self.classifier).__name__}"
+            )
+            if self.verbose:
+                print(f"Chose {self.choice_}", file=sys.stderr)
+            vectors = self._extract(features, name, items, targets)
+            classifier = (
+                _seeded_copy(self.classifier, seed)
+                if not name
+                else classifier_presets.make(
+                    name, self.features_, self.scaler_, vectors, targets, seed
+                )
+            )
+            if targets.ndim == 2 and not isinstance(classifier, LinearSVC):
+                classifier = PerLabel(classifier)
+            if self.tune:
+                self.tuning_ = validation.tune(classifier, vectors, targets, seed, groups)
             with stage("Training the classifier"):
-                classifier.fit(vectors, self.classes_[codes])
-        self.features_, self.classifier_ = features, classifier
+                self.classifier_ = classifier.fit(vectors, targets)
+        self.width_ = int(vectors.shape[1])
         self._mark_fitted()
-        return vectors, codes
+        return vectors, targets, seed
 
-    def _scaled(self, vectors: Rows) -> Rows:
-        return vectors if self.scaler_ is None else self.scaler_.transform(vectors)
+    def _check_targets(self, labels: Any, count: int) -> NDArray[Any]:
+        labels = labels if labels is None or hasattr(labels, "shape") else list(labels)
+        if len(getattr(labels, "shape", ())) == 2 and labels.shape[1] > 1:
+            self.form_, targets = "matrix", np.asarray(labels)
+            self.classes_ = np.arange(targets.shape[1])
+            if not np.isin(targets, (0, 1)).all():
+                raise ValueError("an array of images × tags must hold only 0 and 1")
+        elif labels is not None and any(
+            isinstance(label, list | tuple | set | frozenset) for label in labels
+        ):
+            if not all(isinstance(label, list | tuple | set | frozenset) for label in labels):
+                raise ValueError("give every image a list of tags, or every image one label")
+            self.form_, self.classes_ = "tags", np.unique([tag for tags in labels for tag in tags])
+            targets = tag_matrix(labels, self.classes_)
+            if len(self.classes_) < 2:
+                raise ValueError("tagging needs at least two tags; for one, use two labels")
+        else:
+            self.form_, codes = "labels", self._encode_labels(labels, count)
+            return self.classes_[codes]
+        if len(targets) != count:
+            raise ValueError(f"there are {count} samples but {len(targets)} labels")
+        return targets.astype(np.int64)
+
+    def _extract(
+        self, features: Any, classifier: str, items: Sequence[Any], targets: NDArray[Any]
+    ) -> Rows:
+        """Fit the features and the scaler, and give the training rows."""
+        scaling = classifier_presets.scaling_for(classifier, features)
+        if not isinstance(features, ImageTransformer):
+            self.features_, vectors = features, features.fit_transform(items, targets)
+            self.scaler_ = None
+            if scaling:
+                self.scaler_ = FeatureScaler(scaling).fit(self._scaled(vectors))
+            return self._scaled(vectors)
+
+        self.features_, self.scaler_ = cache.fitted(features, items), None
+        width = cache.transformed(self.features_, items[:1]).shape[1]
+        if classifier == "linear" and not scaling and len(items) * width > _MOST_FLOATS:
+            sample = items[:: max(1, len(items) // _IMAGES_FOR_SCALE)]
+            self.scaler_ = FeatureScaler("bytes").fit(cache.transformed(self.features_, sample))
+        vectors = np.empty((len(items), width), np.int8 if self.scaler_ else np.float32)
+        for first, rows in self._batches(items, width):
+            vectors[first : first + len(rows)] = rows
+        if scaling:
+            self.scaler_ = FeatureScaler(scaling).fit(vectors)
+            return self._scaled(vectors)
+        return vectors
+
+    def _batches(self, items: Sequence[Any], width: int) -> Iterator[tuple[int, Rows]]:
+        step = min(_IMAGES_AT_ONCE, max(1, _VALUES_AT_ONCE // width))
+        if len(items) <= step:  # The features then show their own, finer progress.
+            yield 0, self._scaled(cache.transformed(self.features_, items))
+            return
+        with stage("Describing images", len(items)) as advance:
+            for first in range(0, len(items), step):
+                batch = items[first : first + step]
+                yield first, self._scaled(cache.transformed(self.features_, batch))
+                advance(len(batch))
+
+    def _scaled(self, vectors: Any) -> Rows:
+        if self.scaler_ is None and not isinstance(self.classifier, str):
+            return vectors  # type: ignore[no-any-return]
+        dense: Rows = vectors.toarray() if hasattr(vectors, "toarray") else vectors
+        return dense if self.scaler_ is None else self.scaler_.transform(dense)
 
     def _derive(self) -> None:
-        if not np.array_equal(self.classes_, self.classifier_.classes_):
+        if self.form_ == "labels" and not np.array_equal(self.classes_, self.classifier_.classes_):
             raise ValueError("the classes are not those of the classifier")
 
     def _apply(self, method: str, images: Images) -> Rows:
         self._derived()
-        finish, items = getattr(self.classifier_, method), check_images(images)
-        batches = (items[at : at + _IMAGES_AT_ONCE] for at in range(0, len(items), _IMAGES_AT_ONCE))
+        finish = getattr(self.classifier_, method)
         with showing_progress(self.verbose):
             return np.concatenate(
-                [finish(self._scaled(self.features_.transform(batch))) for batch in batches]
+                [finish(rows) for _, rows in self._batches(check_images(images), self.width_)]
             )
+
+
+def tag_matrix(tags: Sequence[Any], classes: NDArray[Any]) -> NDArray[np.bool_]:
+    """Images × classes. Tags that are not among the classes are left out."""
+    columns = {name: column for column, name in enumerate(classes.tolist())}
+    matrix = np.zeros((len(tags), len(columns)), bool)
+    for row, names in zip(matrix, tags, strict=True):
+        row[[columns[name] for name in names if name in columns]] = True
+    return matrix
 
 
 def _seeded_copy(estimator: Any, seed: int) -> Any:
     copy = clone(estimator)
-    parameters = copy.get_params().items()
-    unseeded = [
-        name for name, value in parameters if name.endswith("random_state") and value is None
-    ]
-    return copy.set_params(**dict.fromkeys(unseeded, seed))
+    for part in getattr(copy, "parts", ()):
+        part.set_params(**_missing_seeds(part, seed))
+    return copy.set_params(**_missing_seeds(copy, seed))
+
+
+def _missing_seeds(estimator: Any, seed: int) -> dict[str, int]:
+    parameters = estimator.get_params().items()
+    return {
+        name: seed for name, value in parameters if name.endswith("random_state") and value is None
+    }

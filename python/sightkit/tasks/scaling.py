@@ -10,6 +10,7 @@ from sightkit._base.estimators import Transformer
 from sightkit._base.rows import Rows
 
 _ROWS_AT_ONCE = 1024
+_LARGEST_BYTE = 127
 
 
 class FeatureScaler(Transformer):
@@ -21,13 +22,14 @@ class FeatureScaler(Transformer):
         "standard": columns get mean 0 and one variance, under which a typical row has length 1.
         "shares": each row of a histogram sums to 1. "roots": the square roots of those.
         "counts": one factor for all, under which a typical row's least entry counts as 1.
+        "bytes": one factor for all, and rounded to int8.
     """
 
     def __init__(self, method: str = "standard") -> None:
         self.method = method
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
-        check_choice(self.method, "method", ["standard", "shares", "roots", "counts"])
+        check_choice(self.method, "method", ["standard", "shares", "roots", "counts", "bytes"])
         rows = self._check_X(X, reset=True).rows
         parts = np.array_split(rows, -(-len(rows) // _ROWS_AT_ONCE))
         if self.method == "standard":
@@ -40,11 +42,22 @@ class FeatureScaler(Transformer):
         elif self.method == "counts":
             least = np.concatenate([np.where(part > 0, part, np.inf).min(axis=1) for part in parts])
             self.factor_ = 1 / np.median(least[np.isfinite(least)]) if rows.any() else 1.0
+        elif self.method == "bytes":
+            # Rare large values are clipped rather than have rounding drown the usual ones.
+            step = min(np.abs(rows).max() / _LARGEST_BYTE, np.sqrt(np.mean(rows**2)) / 2)
+            self.factor_ = float(1 / step) if step > 0 else 1.0
         self._mark_fitted()
         return self
 
     def transform(self, X: ArrayLike) -> Rows:
         rows = self._check_X(X, reset=False).rows
+        if self.method == "bytes":
+            return np.array(
+                [
+                    np.rint(row * self.factor_).clip(-_LARGEST_BYTE, _LARGEST_BYTE).astype("i1")
+                    for row in rows
+                ]
+            )
         result = np.empty(rows.shape, np.float32)
         for first in range(0, len(rows), _ROWS_AT_ONCE):
             part, out = rows[first : first + _ROWS_AT_ONCE], result[first : first + _ROWS_AT_ONCE]

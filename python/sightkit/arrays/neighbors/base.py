@@ -12,10 +12,11 @@ from sightkit._base.estimators import Estimator
 from sightkit._base.parallel import limited_to
 from sightkit._base.rows import Doubles, Ids, Rows, check_rows
 from sightkit.arrays.distances import Metric
-from sightkit.arrays.neighbors import approximate
+from sightkit.arrays.neighbors import approximate, tangent
 from sightkit.arrays.neighbors.collection import Collection
 
 _EXACT = ("auto", "brute", "kd_tree", "ball_tree")
+_TANGENT_CANDIDATES = 32
 _TRIAL_QUERIES, _TRIAL_NEIGHBORS = 1000, 32
 
 
@@ -70,9 +71,11 @@ class Neighbors(Estimator):
 
     def _check_training_rows(self, X: ArrayLike) -> Rows:
         options = self.metric_params or {}
-        if set(options) - {"p"}:
-            raise ValueError(f"metric_params may hold only 'p', not {sorted(options)}")
-        metric = Metric.named(self.metric, options.get("p", self.p))
+        is_tangent = self.metric == "tangent"
+        known = ["candidates", "shape"] if is_tangent else ["p"]
+        if set(options) - set(known):
+            raise ValueError(f"metric_params may hold only {known}, not {sorted(options)}")
+        metric = Metric.named("euclidean" if is_tangent else self.metric, options.get("p", self.p))
         check_whole(self.n_neighbors, "n_neighbors", 1)
         check_whole(self.leaf_size, "leaf_size", 1)
         check_choice(self.algorithm, "algorithm", [*_EXACT, *approximate.METHODS])
@@ -81,7 +84,17 @@ class Neighbors(Estimator):
         rows = self._check_X(X, reset=True, not_negative_for=metric.needs_histograms).rows
         metric.check_type(rows, "X")
         self.effective_metric_, self.effective_p_ = metric
-        return rows
+        self.tangent_shape_ = (
+            tangent.check_shape(options.get("shape"), rows.shape[1]) if is_tangent else None
+        )
+        if self.tangent_shape_:
+            self.candidates_ = check_whole(
+                options.get("candidates", _TANGENT_CANDIDATES), "candidates", 1
+            )
+        return self._in_space(rows)
+
+    def _in_space(self, rows: Rows) -> Rows:
+        return tangent.smooth(rows, self.tangent_shape_) if self.tangent_shape_ else rows
 
     def _index(self, rows: Rows) -> None:
         metric, method, tags = self._metric(), None, None
@@ -140,7 +153,7 @@ class Neighbors(Estimator):
         metric = state.rows.metric
         queries = self._check_X(X, reset=False, not_negative_for=metric.needs_histograms).rows
         metric.check_type(queries, "X")
-        return queries
+        return self._in_space(queries)
 
     def _check_recall(self) -> float:
         if (recall := check_number(self.recall, "recall", 0, above=True)) > 1:
@@ -164,6 +177,14 @@ class Neighbors(Estimator):
         return found[0], rows.ids_of(found[1])
 
     def _search(self, state: State, queries: Rows, k: int) -> tuple[Doubles, Ids]:
+        if not self.tangent_shape_:
+            return self._search_by_metric(state, queries, k)
+        count = min(max(k, self.candidates_), state.rows.count)
+        candidates = self._search_by_metric(state, queries, count)[1]
+        with limited_to(self.n_jobs):
+            return tangent.rerank(state.rows.rows, queries, candidates, k, self.tangent_shape_)
+
+    def _search_by_metric(self, state: State, queries: Rows, k: int) -> tuple[Doubles, Ids]:
         with limited_to(self.n_jobs):
             if (
                 state.method is None

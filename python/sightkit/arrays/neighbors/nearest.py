@@ -30,9 +30,11 @@ class NearestNeighbors(Neighbors):
     leaf_size : int
         Accepted for scikit-learn's sake. A leaf always fills one register tile.
     metric, p
-        As in `pairwise_distances`.
+        As in `pairwise_distances`. Also "tangent", for rows that are small grey images: it re-ranks
+        the nearest by Euclidean distance, forgiving small shifts, turns and changes of stroke.
     metric_params : dict, optional
-        May hold "p".
+        May hold "p". For "tangent": "shape" (height, width; square by default) and "candidates"
+        (32).
     n_jobs : int, optional
         The most threads to use. By default, all.
     recall : float
@@ -128,6 +130,8 @@ class NearestNeighbors(Neighbors):
 
     def _within(self, X: ArrayLike | None, radius: float | None) -> tuple[Doubles, Ids, Ids]:
         state: State = self._derived()
+        if self.tangent_shape_:
+            raise ValueError("'tangent' only re-ranks the nearest rows, so it has no radius search")
         rows = state.rows
         least = -math.inf if rows.metric.name == "inner_product" else 0
         radius = check_number(

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 from sklearn.utils.class_weight import compute_class_weight
 
@@ -15,8 +15,9 @@ from sightkit._base.estimators import Classifier
 from sightkit._base.folds import held_out_folds
 from sightkit._base.probabilities import put_first
 from sightkit._base.progress import showing_progress, stage
-from sightkit._base.rows import Doubles, Ids
+from sightkit._base.rows import Doubles, Ids, check_weights
 from sightkit.arrays.svm.calibration import fit_sharpness
+from sightkit.metrics import mean_average_precision
 
 
 class Problem(Protocol):
@@ -45,32 +46,57 @@ class MarginClassifier(Classifier):
         Cs: Sequence[float],
         folds: int = 5,
         sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> Doubles:
         """The cross-validated accuracy of each value in `Cs`. The estimator itself is not fitted.
 
         All runs share the kernel's values, and each starts from the solution for the C below it.
+        Samples with one name in `groups` stay in one fold. With several labels for each sample, the
+        score is the mean average precision.
         """
         values = [self._check_C(C) for C in Cs]
-        model: Self = clone(self)
-        problem = model._pose(X, y, sample_weight)
-        if problem.labels.ndim > 1:
-            raise ValueError("score_each_C needs one label for each sample")
-        parts = held_out_folds(problem.labels, check_whole(folds, "folds", 2), self._generator())
+        codes = np.asarray(y) if np.ndim(y) == 2 else np.unique(y, return_inverse=True)[1]
+        parts = held_out_folds(codes, check_whole(folds, "folds", 2), self._generator(), groups)
         if not parts:
             raise ValueError("cross-validation needs a class with at least two samples")
-        right = np.zeros(len(values))
-        with showing_progress(self.verbose), stage("Trying C", len(parts) * len(values)) as advance:
+        answers, held_out = (
+            self._cross_predict(X, y, sample_weight, parts, values),
+            np.concatenate(parts),
+        )
+        truth, weights = np.asarray(y)[held_out], check_weights(sample_weight, len(codes))[held_out]
+        if answers[0].ndim == 2:
+            return np.array([mean_average_precision(truth, scores) for scores in answers])
+        return np.array(
+            [np.average(labels == truth.ravel(), weights=weights) for labels in answers]
+        )
+
+    def _cross_predict(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        parts: list[Ids],
+        Cs: Sequence[float],
+    ) -> list[NDArray[Any]]:
+        """For each C, the label of each sample of the parts in turn, or its decisions for tags."""
+        model: Self = clone(self)
+        problem = model._pose(X, y, sample_weight)
+        answers: list[list[Any]] = [[] for _ in Cs]
+        with (
+            showing_progress(self.verbose),
+            stage("Cross-validating", len(parts) * len(Cs)) as advance,
+        ):
             for part in parts:
                 solution = None
-                for at in np.argsort(values):
-                    solution = problem.solve(values[at], part, solution)
-                    is_right = (
-                        model._winners(problem.decide(solution, part)) == problem.labels[part]
+                for at in np.argsort(Cs):
+                    solution = problem.solve(Cs[at], part, solution)
+                    decisions = problem.decide(solution, part)
+                    is_one_label = problem.labels.ndim == 1
+                    answers[at].append(
+                        model.classes_[model._winners(decisions)] if is_one_label else decisions
                     )
-                    right[at] += problem.weights[part] @ is_right
                     advance(1)
-        scores: Doubles = right / problem.weights[np.concatenate(parts)].sum()
-        return scores
+        return [np.concatenate(answer) for answer in answers]
 
     def _pose(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Problem:
         raise NotImplementedError
@@ -122,4 +148,6 @@ class MarginClassifier(Classifier):
     def _calibrated(self, decisions: Doubles) -> Doubles:
         if not hasattr(self, "sharpness_"):
             raise ValueError("the model was fitted with probability=False; fit it again")
-        return put_first(self._probabilities(decisions, self.sharpness_), self._winners(decisions))
+        chances = self._probabilities(decisions, self.sharpness_)
+        is_one_label = not getattr(self, "is_multi_label_", False)
+        return put_first(chances, self._winners(decisions)) if is_one_label else chances

@@ -40,9 +40,13 @@ def fit_sharpness(
     doubt = 1 / (len(held_out) + 2)
 
     def loss(log_sharpness: float) -> float:
-        logs = np.log(probabilities(decisions, np.exp(log_sharpness) / unit))
-        right = logs[np.arange(len(held_out)), labels[held_out]]
-        return -float(((1 - doubt) * right + doubt * logs.mean(axis=1)) @ weights[held_out])
+        chances = probabilities(decisions, np.exp(log_sharpness) / unit)
+        if labels.ndim == 2:
+            right = np.where(labels[held_out] > 0, chances, 1 - chances)
+            return -float(np.log(doubt / 2 + (1 - doubt) * right).sum(axis=1) @ weights[held_out])
+        logs = np.log(chances)
+        own = logs[np.arange(len(held_out)), labels[held_out]]
+        return -float(((1 - doubt) * own + doubt * logs.mean(axis=1)) @ weights[held_out])
 
     best = minimize_scalar(loss, bounds=np.log(_RANGE), method="bounded", options={"xatol": 1e-2})
     return float(np.exp(best.x) / unit)

@@ -60,14 +60,17 @@ class KernelProblem:
         self._whole_evaluations = 0
         fits = count**2 * (8 if data.needs_float64 else 4) <= settings.cache_bytes
         is_small = fits and count <= max(_SMALL_SET, _SMALL_CLASS * self._classes)
+        self._order = np.arange(count)  # Of the samples, as the trainer has them.
         if is_small and kernel.name != _PRECOMPUTED.name:
+            self._order = np.argsort(labels, kind="stable")  # A machine then reads whole runs.
+            rows = rows[self._order]
             rows = _native.core.kernel_matrix(kernel.native(), rows, rows, data.needs_float64)
             self._kernel, self._whole_evaluations = _PRECOMPUTED, count * (count + 1) // 2
-        self._rows = rows
+        self._rows, self._places = rows, np.argsort(self._order)
         self._trainer = _native.core.SvmTrainer(
             rows,
             self._kernel.native(),
-            labels,
+            labels[self._order],
             self._classes,
             settings.against_rest,
             data.needs_float64,
@@ -83,9 +86,9 @@ class KernelProblem:
         costs = np.multiply(C, self._costs, out=np.zeros_like(self._costs), where=self._costs > 0)
         if left_out is not None:
             costs[left_out] = 0
-        first = np.empty((0, 0)) if start is None else start.coefficients
+        first = np.empty((0, 0)) if start is None else start.coefficients.take(self._order, axis=1)
         coefficients, intercepts, norms, steps, status = self._trainer.solve(
-            costs,
+            costs[self._order],
             first,
             self._settings.tolerance,
             self._settings.max_steps,
@@ -98,7 +101,7 @@ class KernelProblem:
             )
         if status:
             warnings.warn(_WARNINGS[status], ConvergenceWarning, stacklevel=3)
-        return Solution(coefficients, intercepts, norms, steps)
+        return Solution(coefficients.take(self._places, axis=1), intercepts, norms, steps)
 
     def support(self, solution: Solution) -> tuple[Ids, Ids, Doubles]:
         """The support vectors by class, how many each class has, and their coefficients."""
@@ -109,6 +112,7 @@ class KernelProblem:
 
     def decide(self, solution: Solution, samples: Ids) -> Doubles:
         (support, counts, coefficients), rows = self.support(solution), self._rows
+        support, samples = self._places[support], self._places[samples]
         if self._kernel.name == _PRECOMPUTED.name:
             vectors, queries = rows[:0], rows[samples].take(support, axis=1)
         else:

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array, issparse
+from scipy.special import expit
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import validate_data
@@ -142,13 +143,16 @@ class LinearSVC(MarginClassifier):
 
     @available_if(lambda self: self.probability)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Doubles:
-        """Calibrated probabilities. The likeliest class is always the one that `predict` gives."""
+        """Calibrated probabilities. The likeliest class is always the one that `predict` gives.
+
+        With several labels, each has its own probability, which is above 0.5 if it is predicted.
+        """
         return self._calibrated(self._decide(X))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.classifier_tags.multi_label = not self.probability
+        tags.classifier_tags.multi_label = True
         return tags
 
     @property
@@ -159,6 +163,11 @@ class LinearSVC(MarginClassifier):
         return (
             (decisions[:, 0] < 0).astype(np.int64) if self._is_pair else super()._winners(decisions)
         )
+
+    def _probabilities(self, decisions: Doubles, sharpness: float) -> Doubles:
+        if self.is_multi_label_:
+            return np.asarray(expit(sharpness * decisions), float)
+        return super()._probabilities(decisions, sharpness)
 
     def _fitted_attributes(self) -> dict[str, Any]:
         return {k: value for k, value in super()._fitted_attributes().items() if k != "duals_"}
@@ -180,6 +189,9 @@ class LinearSVC(MarginClassifier):
 
     def _check_examples(self, X: Any, *, reset: bool) -> tuple[Any, bool]:
         """The rows, and whether their products are safe in float32."""
+        if isinstance(X, np.ndarray) and X.dtype == np.int8 and X.ndim == 2:
+            # Compressed features are read in place: as bytes they pass every check unconverted.
+            return self._check_X(X.view(np.uint8), reset=reset).rows.view(np.int8), False
         if not issparse(X):
             rows, needs_float64 = self._check_X(X, reset=reset)
             return rows, not needs_float64 or (rows.dtype == np.float64 and self.tol > 1e-6)
@@ -217,8 +229,6 @@ class LinearSVC(MarginClassifier):
     def _check_label_matrix(self, given: NDArray[Any], count: int) -> tuple[Ids, Doubles]:
         if len(given) != count or not np.isin(given, (0, 1)).all():
             raise ValueError(f"a matrix of labels must have {count} rows of 0 and 1")
-        if self.probability:
-            raise ValueError("probability=True needs one label for each sample")
         self.classes_ = np.arange(given.shape[1])
         if isinstance(self.class_weight, str) and self.class_weight == "balanced":
             positives = given.sum(axis=0, dtype=float)

@@ -14,6 +14,7 @@ from sightkit.arrays.distances import products
 
 # A Gram matrix pays if the rows are fewer than the columns, and than this for each machine.
 _GRAM_ROWS_PER_MACHINE, _MOST_GRAM_ROWS = 1500, 16_384
+_VALUES_AT_ONCE = 1 << 23
 
 
 class Solution(NamedTuple):
@@ -21,6 +22,7 @@ class Solution(NamedTuple):
     intercepts: Doubles
     duals: Doubles
     rounds: Ids
+    scores: Doubles  # Machines × samples. A fold may have these and no weights.
 
 
 class Settings(NamedTuple):
@@ -34,7 +36,13 @@ class Settings(NamedTuple):
 
 
 def decisions_of(rows: Any, weights: Doubles, intercepts: Doubles) -> Doubles:
-    decisions: Doubles = rows @ weights.T if issparse(rows) else products(rows, weights)
+    if issparse(rows):
+        decisions: Doubles = rows @ weights.T
+    elif rows.dtype == np.int8:
+        parts = np.array_split(rows, 1 + rows.size // _VALUES_AT_ONCE)
+        decisions = np.concatenate([products(part.astype(np.float32), weights) for part in parts])
+    else:
+        decisions = products(rows, weights)
     decisions += intercepts
     return decisions
 
@@ -68,6 +76,8 @@ class LinearProblem:
                 rows.indptr.astype(np.int64),
             )
             self._trainer = _native.core.LinearTrainer(*arrays, rows.shape[1], bias)
+        elif rows.dtype == np.int8:
+            self._trainer = _native.core.LinearTrainer(rows, bias)
         else:
             most = min(rows.shape[1], _GRAM_ROWS_PER_MACHINE * len(self.signs), _MOST_GRAM_ROWS)
             is_plain = not settings.by_newton and settings.lower_bounds is None
@@ -83,14 +93,17 @@ class LinearProblem:
         costs = C * self._costs
         if left_out is not None:
             costs[left_out] = 0
-        weights, duals, rounds, converged = self._trainer.solve(
-            self.signs, costs, self._factors, duals, *self._settings
+        weights, duals, rounds, converged, scores = self._trainer.solve(
+            self.signs, costs, self._factors, duals, *self._settings, left_out is not None
         )
         if not converged:
             message = "The linear SVM did not converge. Raise max_iter, lower C or scale the data."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        return Solution(weights[:, :-1].copy(), weights[:, -1] * self._bias, duals, rounds)
+        return Solution(weights[:, :-1].copy(), weights[:, -1] * self._bias, duals, rounds, scores)
 
     def decide(self, solution: Solution, samples: Ids) -> Doubles:
-        decisions = decisions_of(self._rows[samples], solution.weights, solution.intercepts)
+        if solution.scores.size:
+            decisions = solution.scores.T[samples].copy()
+        else:
+            decisions = decisions_of(self._rows[samples], solution.weights, solution.intercepts)
         return -decisions if self._is_pair else decisions

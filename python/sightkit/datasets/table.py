@@ -1,0 +1,157 @@
+"""A CSV file of image paths and labels, as people and spreadsheets write it."""
+
+import csv
+import io
+import os
+import re
+from pathlib import Path, PurePosixPath
+
+from sightkit.datasets.labelled import IMAGE_SUFFIXES, LabelledImages, clean_name, read_text
+
+_SEPARATORS = ",;\t|"
+_LABEL_NAMES = {
+    "label",
+    "labels",
+    "class",
+    "classes",
+    "category",
+    "tag",
+    "tags",
+    "target",
+    "classname",
+}
+_GROUP_NAMES = {"group", "groups", "groupid"}
+_MARKS = {
+    "1": True,
+    "true": True,
+    "yes": True,
+    "x": True,
+    "0": False,
+    "false": False,
+    "no": False,
+    "": False,
+}
+
+_Row = tuple[int, list[str]]  # With its line number.
+
+
+def load_csv(path: str | os.PathLike[str], *, tags: bool = False) -> LabelledImages:
+    """Read a table with a column of image paths, which are relative to the file, and one of labels.
+
+    With `tags`, each image gets a list: from several rows, from a cell with commas, semicolons or
+    bars between them, or from columns of 0 and 1. docs/files.md has the details.
+    """
+    path = Path(path)
+    header, rows, at = _split(path)
+    keys = [re.sub(r"[\s_-]", "", name.lower()) for name in header]
+    group = next((i for i, key in enumerate(keys) if key in _GROUP_NAMES), None)
+    used = [
+        i for i in range(len(header)) if i not in (at, group) and any(cells[i] for _, cells in rows)
+    ]
+    named = [i for i in used if keys[i] in _LABEL_NAMES]
+    are_marks = (
+        tags
+        and not named
+        and all(header[i] and cells[i].lower() in _MARKS for i in used for _, cells in rows)
+    )
+    # Cells past the header's end are further tags, or else what a stray separator has cut off.
+    beyond = [i for i in used if named and not any(header[i:])]
+    if beyond and not tags:
+        line = next(line for line, cells in rows if cells[beyond[0]])
+        raise ValueError(f"{path}, line {line}: there are more cells than the header has names")
+    columns = named + beyond if named else used
+    if not columns or (
+        len(columns) > 1 and not (are_marks or (tags and (named or not any(header))))
+    ):
+        found = ", ".join(repr(header[i] or rows[0][1][i]) for i in columns) or "none"
+        raise ValueError(
+            f"{path}: cannot tell which column holds the labels ({found}); head one 'label'"
+        )
+
+    data, labels, groups = LabelledImages(), dict[Path, list[str]](), dict[Path, str]()
+    for line, cells in rows:
+        image = path.parent / PurePosixPath(cells[at].replace("\\", "/"))
+        if are_marks:
+            names = [header[i] for i in used if _MARKS[cells[i].lower()]]
+        else:
+            names = [
+                name.strip()
+                for i in columns
+                for name in (re.split("[,;|]", cells[i]) if tags else [cells[i]])
+            ]
+        if not tags and not any(names):
+            data.ignored[image] = "no label"
+            continue
+        known = labels.setdefault(image, [])
+        known += [name for name in dict.fromkeys(names) if name and name not in known]
+        if len(known) > 1 and not tags:
+            raise ValueError(
+                f"{path}, line {line}: {cells[at]} has the labels {known}; for several, use --task "
+                "tag"
+            )
+        groups[image] = cells[group] if group is not None and cells[group] else str(image)
+    spelling: dict[str, str] = {}
+    for name in (name for names in labels.values() for name in names):
+        # Digits and single letters are classes whose case may be the point.
+        if spelling.setdefault(name.casefold(), name) != name and len(name) > 1:
+            raise ValueError(
+                f"{path} has both {spelling[name.casefold()]!r} and {name!r}; spell a label one way"
+            )
+    if not labels:
+        raise ValueError(f"{path} has no labelled images")
+    data.images, data.labels = (
+        list(labels),
+        [names if tags else names[0] for names in labels.values()],
+    )
+    data.groups = None if group is None else list(groups.values())
+    return data
+
+
+def _is_image_name(cell: str) -> bool:
+    return cell[cell.rfind(".") :].lower() in IMAGE_SUFFIXES
+
+
+def _parse(text: str, separator: str) -> list[_Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    try:
+        rows = [(reader.line_num, [clean_name(cell.strip()) for cell in cells]) for cells in reader]
+    except csv.Error:
+        return []
+    return [(line, cells) for line, cells in rows if any(cells)]
+
+
+def _split(path: Path) -> tuple[list[str], list[_Row], int]:
+    """The header, blank if there is none; the rows, all as long; and the column of paths."""
+    text = read_text(path)
+
+    def fit(rows: list[_Row]) -> tuple[int, int]:
+        """Under the right separator, paths stand alone in their cells, beside something else."""
+        names = [
+            cell for _, cells in rows if len(cells) > 1 for cell in cells if _is_image_name(cell)
+        ]
+        return len(names), -sum(map(len, names))
+
+    rows = max((_parse(text, separator) for separator in _SEPARATORS), key=fit)
+    first = next((i for i, (_, cells) in enumerate(rows) if any(map(_is_image_name, cells))), None)
+    if first is None:
+        raise ValueError(
+            f"{path} has no column of image files, with suffixes such as .jpg, beside one of labels"
+        )
+    at = next(i for i, cell in enumerate(rows[first][1]) if _is_image_name(cell))
+    header = rows[first - 1][1] if first and sum(map(bool, rows[first - 1][1])) > 1 else []
+    width = max(len(cells) for _, cells in [(0, header), *rows[first:]])
+    data = [
+        (line, cells + [""] * (width - len(cells)))
+        for line, cells in rows[first:]
+        if cells != header
+    ]
+    for line, cells in data:
+        if not _is_image_name(cells[at]) and cells[at] and sum(map(bool, cells)) > 1:
+            raise ValueError(f"{path}, line {line}: {cells[at]!r} is not the name of an image file")
+        if not cells[at]:
+            raise ValueError(f"{path}, line {line}: there is no image file")
+    # A column of row numbers has no name, and a remark below the table has one cell.
+    data = [(line, cells) for line, cells in data if _is_image_name(cells[at])]
+    if header and not header[0] and at > 0:
+        data = [(line, ["", *cells[1:]]) for line, cells in data]
+    return header + [""] * (width - len(header)), data, at

@@ -1,0 +1,68 @@
+"""Several kinds of features side by side."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from sightkit._base.checks import check_number
+from sightkit._base.rows import Floats
+from sightkit.features.base import ImageTransformer
+from sightkit.io.images import ImageSource, read_image
+
+
+class CombinedFeatures(ImageTransformer):
+    """Like scikit-learn's `FeatureUnion`, but it reads each image once, and it can be saved.
+
+    Parameters
+    ----------
+    parts : sequence of sightkit's transformers of images
+    weights : sequence of float, optional
+        Each part's share in the products of two rows. They are scaled to sum 1.
+    max_side : int, optional
+        Shrink larger images to this first. A part that learns should have the same `max_side`.
+
+    Attributes
+    ----------
+    parts_ : list
+    """
+
+    def __init__(
+        self,
+        parts: Sequence[Any] = (),
+        weights: Sequence[float] | None = None,
+        *,
+        max_side: int | None = None,
+    ) -> None:
+        self.parts = parts
+        self.weights = weights
+        self.max_side = max_side
+
+    def _learn(self, items: Sequence[Any]) -> None:
+        if not self.parts or not all(isinstance(part, ImageTransformer) for part in self.parts):
+            raise ValueError(
+                "parts must be sightkit's transformers of images; for others, use FeatureUnion"
+            )
+        self._scales()
+        self.parts_ = [clone(part).fit(items) for part in self.parts]
+
+    def _scales(self) -> list[float]:
+        given = [1] * len(self.parts) if self.weights is None else self.weights
+        weights = [check_number(weight, "each weight", 0, above=True) for weight in given]
+        if len(weights) != len(self.parts):
+            raise ValueError(f"there are {len(self.parts)} parts but {len(weights)} weights")
+        return [math.sqrt(weight / sum(weights)) for weight in weights]
+
+    def _describer(self) -> Callable[[Any], Floats]:
+        self._derived()
+        steps = list(zip([part._describer() for part in self.parts_], self._scales(), strict=True))
+
+        def describe(image: ImageSource) -> Floats:
+            pixels = read_image(image, self.max_side)
+            return np.concatenate(
+                [(part(pixels) * np.float32(scale)).ravel() for part, scale in steps]
+            )
+
+        return describe

@@ -1,0 +1,64 @@
+"""Scores that scikit-learn lacks, or defines otherwise. Take the rest from `sklearn.metrics`."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sightkit._base.checks import check_choice, check_whole
+from sightkit._base.rows import check_rows
+
+__all__ = ["average_precision", "mean_average_precision", "top_k_accuracy"]
+
+
+def top_k_accuracy(
+    labels: ArrayLike, scores: ArrayLike, k: int = 5, classes: ArrayLike | None = None
+) -> float:
+    """The share of samples whose label has one of their `k` highest scores.
+
+    `classes` names the columns of `scores`, which are otherwise 0, 1, ... A label that is not among
+    them is wrong. Of equal scores the earlier column ranks higher, as in `argmax`.
+    """
+    table, truth = check_rows(scores, "scores").rows, np.asarray(labels)
+    names = np.arange(table.shape[1]) if classes is None else np.asarray(classes)
+    if table.shape != (*truth.shape, *names.shape):
+        raise ValueError(
+            f"scores has shape {table.shape} for {truth.size} labels and {names.size} classes"
+        )
+    best = np.argsort(-table.astype(float), axis=1, kind="stable")[:, : check_whole(k, "k", 1)]
+    return float((names[best] == truth[:, None]).any(axis=1).mean())
+
+
+def average_precision(truth: ArrayLike, scores: ArrayLike, protocol: str = "voc12") -> float:
+    """PASCAL VOC's average precision of one ranking, or NaN if nothing is true.
+
+    The precision at a recall is the best at that recall or a higher one. "voc12" averages it over
+    all recalls, and "voc07" over 0, 0.1 ... 1. Samples of equal score are accepted together, so
+    their order has no effect.
+    """
+    check_choice(protocol, "protocol", ["voc07", "voc12"])
+    is_true, values = np.asarray(truth), np.asarray(scores, float)
+    if is_true.ndim != 1 or is_true.shape != values.shape or np.isnan(values).any():
+        raise ValueError("truth and scores must be two vectors of one length, without NaN")
+    if not np.isin(is_true, (0, 1)).all():
+        raise ValueError("truth must hold only 0 and 1, or False and True")
+    if not is_true.any():
+        return float("nan")
+    order = np.argsort(-values)
+    ends = np.flatnonzero(np.append(values[order][1:] != values[order][:-1], True))
+    hits = np.cumsum(is_true[order] > 0)[ends]
+    precision = np.maximum.accumulate((hits / (ends + 1))[::-1])[::-1]
+    if protocol == "voc07":  # In whole numbers, so that a recall of exactly 3/10 reaches 0.3.
+        return float(precision[np.searchsorted(10 * hits, np.arange(11) * hits[-1])].mean())
+    return float(precision @ np.diff(hits, prepend=0) / hits[-1])
+
+
+def mean_average_precision(truth: ArrayLike, scores: ArrayLike, protocol: str = "voc12") -> float:
+    """The mean of `average_precision` over the columns in which something is true."""
+    is_true, values = np.asarray(truth), np.asarray(scores)
+    if is_true.ndim != 2 or is_true.shape != values.shape or not is_true.any():
+        raise ValueError(
+            "truth and scores must be matrices of one shape, and something must be true"
+        )
+    columns = np.flatnonzero(is_true.any(axis=0))
+    return float(
+        np.mean([average_precision(is_true[:, c], values[:, c], protocol) for c in columns])
+    )

@@ -1,5 +1,10 @@
+from functools import cache
+
 import numpy as np
 import sklearn.cluster
+import sklearn.decomposition
+import sklearn.mixture
+from scipy.special import logsumexp
 
 import sightkit
 from benchmarks import data
@@ -107,3 +112,39 @@ class TestSeeding(Race):
     def sklearn(self):
         rows = data.sift(100_000).astype(np.float32)
         return lambda: sklearn.cluster.kmeans_plusplus(rows, 1024, random_state=0)[0]
+
+
+@cache
+def mixture_problem():
+    rows = data.sift(150_000)
+    rows = sklearn.decomposition.PCA(64).fit_transform(rows[rows.any(axis=1)][:100_000].astype("f"))
+    start = sightkit.GaussianMixture(256, max_iter=0, reg_covar=1, random_state=0).fit(rows)
+    return rows, (start.weights_, start.means_, start.covariances_)
+
+
+class TestMixture(Race):
+    title = "Gaussian mixture, 100,000 × 64, 256 components, 20 rounds from one start"
+
+    def quality(self, result):
+        logs = cluster.log_densities(mixture_problem()[0].astype(float), *result)
+        return f"log-likelihood {logsumexp(logs, axis=1).mean():.3f}"
+
+    def fit(self, kind):
+        rows, (weights, means, variances) = mixture_problem()
+        start = {"weights_init": weights, "means_init": means, "precisions_init": 1 / variances}
+        model = kind(256, covariance_type="diag", max_iter=20, tol=0, reg_covar=1, **start)
+        return lambda: (model.fit(rows).weights_, model.means_, model.covariances_)
+
+    @contender("sightkit")
+    def ours(self):
+        return self.fit(sightkit.GaussianMixture)
+
+    @contender("NumPy")
+    def numpy(self):
+        rows, start = mixture_problem()
+        return lambda: cluster.expectation_maximisation(rows, [p.astype("f") for p in start], 20, 1)
+
+    @slow
+    @contender("scikit-learn")
+    def sklearn(self):
+        return self.fit(sklearn.mixture.GaussianMixture)

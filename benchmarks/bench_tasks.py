@@ -2,9 +2,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import numpy as np
+import threadpoolctl
 from PIL import Image
+from sklearn.decomposition import PCA
 from sklearn.metrics import balanced_accuracy_score
-from sklearn.svm import SVC
+from sklearn.mixture import GaussianMixture
+from sklearn.svm import SVC, LinearSVC
 
 import sightkit
 from benchmarks import data
@@ -93,3 +96,63 @@ class TestSpatialPyramid(Race):
         return lambda: spatial_pyramid(
             extract, learn, lambda d, v: faiss.knn(d, v, 1)[1][:, 0], gram
         )
+
+
+class TestDefault(Race):
+    title = "Scenes, files to predictions, the default against Fisher vectors of 256 Gaussians"
+    quality = TestSpatialPyramid.quality
+
+    @slow
+    @contender("sightkit")
+    def ours(self):
+        train, test = data.scenes()
+        return lambda: (
+            sightkit.ImageClassifier().fit(train.images, train.labels).predict(test.images)
+        )
+
+    @slow
+    @contender("VLFeat + scikit-learn + NumPy")
+    def stack(self):
+        vlfeat.library()
+        train, test = data.scenes()
+
+        def describe(path):
+            grey = np.asarray(Image.open(path).convert("L"))
+            found = (vlfeat.dense_sift(grey, 4, size) for size in (4, 6, 8, 10))
+            sift, xy = map(np.concatenate, zip(*found, strict=True))
+            sift /= sift.sum(axis=1, keepdims=True) + 1e-9
+            return np.sqrt(sift), np.float32(xy / grey.shape[::-1] - 0.5)
+
+        def spread(function, paths):
+            with threadpoolctl.threadpool_limits(1), ThreadPoolExecutor(joblib.cpu_count()) as pool:
+                return np.array(list(pool.map(function, paths)))
+
+        def run():
+            paths = train.images[:: max(1, len(train.images) // 500)]
+
+            def draw(path):
+                rows = np.hstack(describe(path))
+                return rows[np.linspace(0, len(rows) - 1, SAMPLE // len(paths), dtype=int)]
+
+            sample = spread(draw, paths).reshape(-1, 130)
+            pca = PCA(78).fit(sample[:, :128])
+            model = GaussianMixture(256, covariance_type="diag", max_iter=ROUNDS, random_state=0)
+            model.fit(np.hstack([pca.transform(sample[:, :128]), sample[:, 128:]]))
+            mixture = [
+                np.float32(part) for part in (model.weights_, model.means_, model.covariances_)
+            ]
+
+            def code(path):
+                sift, xy = describe(path)
+                return encode.fisher_vector(
+                    np.hstack([(sift - pca.mean_) @ pca.components_.T, xy]), *mixture
+                )
+
+            X = spread(code, train.images + test.images)
+            return (
+                LinearSVC(C=10)
+                .fit(X[: len(train.images)], train.labels)
+                .predict(X[len(train.images) :])
+            )
+
+        return run

@@ -34,3 +34,11 @@ def write_folders(root, images, names, suffix=".png"):
         (root / str(name)).mkdir(parents=True, exist_ok=True)
         Image.fromarray(image).save(root / str(name) / f"{number:04}{suffix}")
     return root
+
+
+def picture(seed, height, width, color=False):
+    generator = np.random.default_rng(seed)
+    planes = [
+        texture(generator, height, width, generator.uniform(0, 3)) for _ in range(1 + 2 * color)
+    ]
+    return np.dstack(planes) if color else planes[0]

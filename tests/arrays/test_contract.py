@@ -3,10 +3,11 @@
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from sightkit import SVC, KMeans, KNeighborsClassifier, LinearSVC, NearestNeighbors
+from sightkit import SVC, GaussianMixture, KMeans, KNeighborsClassifier, LinearSVC, NearestNeighbors
 
 ESTIMATORS = [
     KMeans(2, random_state=0),
+    GaussianMixture(2, random_state=0),
     NearestNeighbors(),
     NearestNeighbors(metric="chi2"),
     NearestNeighbors(algorithm="lsh"),

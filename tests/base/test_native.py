@@ -1,4 +1,4 @@
-import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -51,7 +51,7 @@ def test_a_bad_thread_count_is_refused(count):
         sightkit.set_num_threads(count)
 
 
-@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="counts threads as Linux does")  # noqa: PTH112
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads as Linux does")
 def test_a_forked_child_has_its_own_workers():
     code = """
         import os, numpy as np, sightkit

@@ -96,7 +96,7 @@ def test_info(cli, root):
     [
         ("train absent -o m", "absent: No such file"),
         ("train one -o m", "only one class, 'a'"),
-        ("train {root} -o m", "holds splits"),
+        ("train {root}:val -o m", "no split 'val'; name one of test, train"),
         ("train {root}/train -o absent/m", "absent/m: cannot write"),
         ("train {root}/train -o one", "one: cannot write over a folder"),
         ("train {root}/train -o m --test absent", "absent: No such file"),
@@ -126,7 +126,7 @@ def test_a_terminal_shows_progress(root, tmp_path):
         while b"Held-out" not in shown:
             shown += os.read(terminal, 4096)
     os.close(terminal)
-    assert b"Encoding images" in shown
+    assert b"Describing images" in shown
 
 
 def test_demo(cli):
@@ -139,3 +139,56 @@ def test_the_demos_tiles_do_not_overlap(tmp_path):
     train, test = ({p.parts[-2:] for p in tmp_path.glob(f"{s}/*/*")} for s in ("train", "test"))
     assert len(train) > 100 < len(test)
     assert not train & test
+
+
+def test_splits_are_chosen_by_their_role_and_copies_are_reported(cli, root, tmp_path):
+    data = shutil.copytree(root, tmp_path / "data")
+    shutil.copy(next(data.glob("train/plain/*")), data / "test/plain/again.png")
+    result = cli("train", data, "-o", tmp_path / "m", "--test", data, "--features", "lbp", "--json")
+    assert (
+        json.loads(result.out)["test_images_in_training"],
+        json.loads(result.out)["images"],
+    ) == (1, 19)
+    assert all(
+        text in result.err for text in ("the split 'test'", "again.png", "Chose features: lbp")
+    )
+
+
+def test_a_low_confidence_gives_no_label(cli, root):
+    def labels(least):
+        result = cli(
+            "predict", root / "model", root / "test", "--format", "json", "--min-confidence", least
+        )
+        return {row["label"] for row in json.loads(result.out)}
+
+    assert (labels(0.34), labels(1)) == (set(NAMES), {None})
+    assert "(unsure)" in cli("predict", root / "model", root / "test", "--min-confidence", 1).out
+
+
+def test_tagging_from_a_table_with_tuning_and_a_cache(cli, root, tmp_path):
+    rows = [
+        f'{path};"{path.parent.name}, any"' if path.parent.name == "plain" else f"{path};other"
+        for path in sorted(root.glob("train/*/*"))
+    ]
+    (table := tmp_path / "tags.csv").write_text("\n".join(["File;Tags", *rows]), "utf-8")
+    options = [
+        "--task",
+        "tag",
+        "--features",
+        "hog",
+        "--tune",
+        "--cache",
+        tmp_path / "cache",
+        "--json",
+    ]
+    first, second = (
+        json.loads(cli("train", table, "-o", tmp_path / "m", *options).out) for _ in "12"
+    )
+    assert first == second
+    assert (first["mean_average_precision"], first["tuning"]["parameter"]) == (1, "C")
+    assert "Test mean AP: 100.0%" in cli("evaluate", tmp_path / "m", table).out
+    answers = json.loads(
+        cli("predict", tmp_path / "m", root / "train/plain", "--format", "json").out
+    )
+    assert {frozenset(row["tags"]) for row in answers} == {frozenset(["plain", "any"])}
+    assert "other" in cli("predict", tmp_path / "m", root / "train", "--format", "csv").out

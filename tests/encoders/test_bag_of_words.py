@@ -76,7 +76,7 @@ def test_the_sample_is_bounded_and_reads_few_images():
 
 
 def test_few_descriptors_make_a_smaller_vocabulary():
-    with pytest.warns(UserWarning, match="3 descriptors are too few"):
+    with pytest.warns(UserWarning, match="3 descriptors are too few for 10"):
         assert BagOfWords(n_words=10).fit_transform([np.eye(3)]).shape == (1, 3)
 
 
@@ -108,3 +108,28 @@ def test_bad_input_is_named(model, items, message):
 def test_transform_needs_a_fit():
     with pytest.raises(NotFittedError):
         BagOfWords(DenseSIFT()).transform(IMAGES)
+
+
+@pytest.mark.usefixtures("every_level")
+@given(SEEDS, st.integers(1, 200), st.integers(2, 80), st.integers(1, 6), DTYPES)
+def test_the_other_codings_agree_with_numpy(seed, count, words, k, dtype):
+    generator = np.random.default_rng(seed)
+    vocabulary, X = matrix(generator, words, 20, np.float32), matrix(generator, count, 20, dtype)
+
+    def encoded(coding, weighting):
+        model = BagOfWords(vocabulary=vocabulary, coding=coding, n_neighbors=k, weighting=weighting)
+        return model.fit_transform([X])[0], model.spacing_
+
+    plain, k = (X.astype(float), vocabulary.astype(float)), min(k, words)
+    soft, spacing = encoded("soft", "counts")
+    assert_allclose(soft, encode.soft_counts(*plain, k, spacing / 2), atol=1e-4)
+    assert_allclose(encoded("llc", "counts")[0], encode.llc_maxima(*plain, k), atol=1e-4)
+    assert_allclose(
+        encoded("supervector", "l2")[0], encode.super_vector(*plain, spacing / 4), atol=1e-5
+    )
+
+
+def test_llc_pools_a_pyramid_by_its_maxima():
+    model = BagOfWords(DenseSIFT(), 20, levels=1, coding="llc", weighting="counts")
+    cells = model.fit_transform(IMAGES).reshape(len(IMAGES), 5, 20)
+    assert_array_equal(cells[:, 0], cells[:, 1:].max(axis=1))

@@ -1,5 +1,3 @@
-import gzip
-
 import numpy as np
 import pytest
 import sklearn.neighbors
@@ -7,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sightkit import KNeighborsClassifier
+from sightkit import KNeighborsClassifier, datasets
+from sightkit.arrays.neighbors import tangent
 from tests.matrices import SEEDS, blobs
 
 WEIGHTS = ["uniform", "distance", lambda distances: np.exp(-distances)]
@@ -57,11 +56,37 @@ def test_distance_weights_need_distances():
         KNeighborsClassifier(weights="distance", metric="inner_product").fit(np.eye(6), [0, 1] * 3)
 
 
-def test_mnist(real_data):
-    def read(name, header):
-        with gzip.open(real_data("mnist") / f"{name}-ubyte.gz") as file:
-            return np.frombuffer(file.read(), np.uint8, offset=header)
+def test_tangent_distance_forgives_a_small_shift():
+    y, x = np.mgrid[:20, :24]
+    blob, moved = (np.exp(-((x - at) ** 2 + (y - 10) ** 2) / 12).ravel() for at in (12, 13))
+    X, options = [blob + 0.04, moved], {"metric": "tangent", "metric_params": {"shape": (20, 24)}}
+    assert KNeighborsClassifier(1).fit(X, ["faint", "moved"]).predict([blob]) == "faint"
+    assert KNeighborsClassifier(1, **options).fit(X, ["faint", "moved"]).predict([blob]) == "moved"
 
-    train, test = (read(f"{split}-images-idx3", 16).reshape(-1, 784) for split in ("train", "t10k"))
-    model = KNeighborsClassifier(1).fit(train, read("train-labels-idx1", 8))
-    assert (model.predict(test) == read("t10k-labels-idx1", 8)).sum() == 9691
+
+def test_tangent_distance_is_the_distance_between_the_planes(monkeypatch):
+    monkeypatch.setattr(tangent, "_RIDGE", 1e-7)
+    X = np.random.default_rng(0).random((12, 64))
+    X[0] = 0
+    found = KNeighborsClassifier(9, metric="tangent").fit(X[3:], [0] * 9).kneighbors(X[:3])[0]
+    smooth = tangent.smooth(X, (8, 8)).astype(float)
+    planes = tangent.tangents(smooth, (8, 8))
+
+    def between(i, j):
+        both, gap = np.vstack([planes[i], planes[j]]).T, smooth[i] - smooth[j]
+        return np.linalg.norm(gap - both @ np.linalg.lstsq(both, gap)[0])
+
+    assert_allclose(
+        found, [sorted(between(i, j) for j in range(3, 12)) for i in range(3)], rtol=1e-2
+    )
+
+
+def test_tangent_distance_needs_images():
+    with pytest.raises(ValueError, match="35 values are not"):
+        KNeighborsClassifier(metric="tangent").fit(np.ones((9, 35)), [0] * 9)
+
+
+def test_mnist(real_data):
+    train, test = (datasets.load(real_data("mnist"), split) for split in ("train", "test"))
+    model = KNeighborsClassifier(1).fit(train.images.reshape(-1, 784), train.labels)
+    assert (model.predict(test.images.reshape(-1, 784)) == test.labels).sum() == 9691

@@ -189,3 +189,10 @@ def test_ctrl_c_stops_it():
 def test_bad_input_is_named(options, arguments, message):
     with pytest.raises(ValueError, match=message):
         LinearSVC(**options).fit(np.eye(4), [0, 1, 0, 1], **arguments)
+
+
+def test_signed_bytes_are_read_in_place():
+    X, y = blobs(300, 37, 3)
+    X = np.rint(X * 20).astype(np.int8)
+    ours, plain = (LinearSVC(C=1e-4).fit(rows, y) for rows in (X, X.astype(float)))
+    assert_allclose(ours.decision_function(X), plain.decision_function(X.astype(float)))

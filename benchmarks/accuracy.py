@@ -1,0 +1,97 @@
+"""`python -m benchmarks.accuracy [NAME...]`: the accuracy, time and memory of whole jobs.
+
+They need the real data sets, and some the `deep` extra. Each runs in a process of its own.
+"""
+
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+import sightkit
+from sightkit import datasets
+from tests.pictures import data_set
+
+FASHION = Path("/usr/share/datasets/fashion-mnist")
+
+
+def classify(name, make, tags=False):
+    root = FASHION if name == "fashion" else data_set(name)
+    train, test = (datasets.load(root, split, tags=tags) for split in ("train", "test"))
+    model = make().fit(train.images, train.labels)
+    if tags:
+        return f"mean AP {model.score(test.images, test.labels):.2%}"
+    predicted = model.predict(test.images)
+    per_class = balanced_accuracy_score(test.labels, predicted)
+    return f"accuracy {np.mean(predicted == test.labels):.2%}, mean per class {per_class:.2%}"
+
+
+def on_pixels(model, scale=None):
+    flatten = FunctionTransformer(lambda X: X.reshape(len(X), -1) * (scale or 1))
+    return make_pipeline(flatten, model)
+
+
+def deskewed_neighbors():
+    pixels = sightkit.TinyImage(28, normalize=False, deskew=True)
+    return sightkit.ImageClassifier(pixels, sightkit.KNeighborsClassifier(3))
+
+
+def many_photographs(count):
+    """Trains on crops and mirrors of the training scenes. The time to make them is left out."""
+    train, test = (datasets.load(data_set("scene15"), split) for split in ("train", "test"))
+    generator, paths = np.random.default_rng(0), []
+    with tempfile.TemporaryDirectory() as folder:
+        for number in range(count):
+            pixels = sightkit.read_image(train.images[number % len(train.images)])
+            (top, left), side = generator.integers(0, 9, 2), generator.choice([-1, 1])
+            crop = pixels[top : len(pixels) - 8 + top, left : pixels.shape[1] - 8 + left]
+            paths.append(Path(folder, f"{number}.jpg"))
+            Image.fromarray(crop[:, ::side]).save(paths[-1], quality=90)
+        started = time.perf_counter()
+        model = sightkit.ImageClassifier().fit(paths, np.resize(train.labels, count))
+        seconds = time.perf_counter() - started
+    return f"fit {seconds:.0f} s, accuracy {model.score(test.images, test.labels):.2%}"
+
+
+JOBS = {
+    "scene15-spm": partial(classify, "scene15", lambda: sightkit.ImageClassifier("spm")),
+    "scene15": partial(classify, "scene15", lambda: sightkit.ImageClassifier()),
+    "mnist": partial(classify, "mnist", lambda: sightkit.ImageClassifier()),
+    "fashion": partial(classify, "fashion", lambda: sightkit.ImageClassifier()),
+    "mnist-rbf": partial(
+        classify, "mnist", lambda: on_pixels(sightkit.SVC(C=10, gamma=0.03), np.float32(1 / 255))
+    ),
+    "mnist-tangent": partial(
+        classify, "mnist", lambda: on_pixels(sightkit.KNeighborsClassifier(3, metric="tangent"))
+    ),
+    "mnist-deskewed": partial(classify, "mnist", deskewed_neighbors),
+    "msrc21-tags": partial(classify, "msrc21", lambda: sightkit.ImageClassifier(), tags=True),
+    "mnist-cnn": partial(classify, "mnist", lambda: sightkit.CNNClassifier()),
+    "photographs-4500": partial(many_photographs, 4500),
+    "photographs-45000": partial(many_photographs, 45_000),
+    "scene15-deep": partial(classify, "scene15", lambda: sightkit.ImageClassifier("deep")),
+}
+
+if __name__ == "__main__":
+    if not data_set("scene15"):
+        sys.exit("Set SIGHTKIT_DATA to the folder of the data sets.")
+    names = sys.argv[1:] or list(JOBS)
+    if len(names) > 1:
+        sys.exit(
+            max([subprocess.call([sys.executable, "-m", "benchmarks.accuracy", n]) for n in names])
+        )
+    started = time.perf_counter()
+    result = JOBS[names[0]]()
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(
+        f"| {names[0]} | {result} | {time.perf_counter() - started:.1f} s | {megabytes:,.0f} MB |"
+    )

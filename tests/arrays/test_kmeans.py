@@ -175,3 +175,11 @@ def test_ctrl_c_stops_it():
 def test_bad_parameters_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         KMeans(**options).fit(np.eye(10))
+
+
+def test_assigned_centres_take_effect():
+    X, _ = blobs(90, 4, 3)
+    model = KMeans(3, random_state=0).fit(X)
+    before = model.predict(X)
+    model.cluster_centers_ = model.cluster_centers_[::-1].copy()
+    assert_array_equal(model.predict(X), 2 - before)

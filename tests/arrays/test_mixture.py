@@ -68,7 +68,8 @@ def test_more_components_than_a_block():
 
 
 def test_too_few_distinct_points_give_no_nan():
-    model = GaussianMixture(5, random_state=0).fit(np.repeat(np.eye(2), 10, axis=0))
+    with pytest.warns(ConvergenceWarning, match="fewer distinct points"):
+        model = GaussianMixture(5, random_state=0).fit(np.repeat(np.eye(2), 10, axis=0))
     assert np.isfinite(model.score_samples([[0, 0], [1, 0]])).all()
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -58,6 +59,8 @@ def test_no_descriptors_give_no_words():
         (np.ones((2, 2)), np.full((9, 2), np.inf, "f"), "vocabulary contains infinity"),
         (np.ones((2, 2)), np.ones((0, 2)), "0 sample"),
         (np.ones(2), np.ones((2, 2)), "Expected 2D array"),
+        (np.full((1, 1), 1e160), np.ones((1, 1)), "rescale it"),
+        (pd.DataFrame({"a": [2**53 + 1], "b": [1.0]}), np.ones((1, 2)), "cannot hold exactly"),
         (np.array([[2**53 + 1]]), np.ones((1, 1)), "cannot hold exactly"),
     ],
 )

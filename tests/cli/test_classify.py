@@ -192,3 +192,17 @@ def test_tagging_from_a_table_with_tuning_and_a_cache(cli, root, tmp_path):
     )
     assert {frozenset(row["tags"]) for row in answers} == {frozenset(["plain", "any"])}
     assert "other" in cli("predict", tmp_path / "m", root / "train", "--format", "csv").out
+
+
+def test_copies_do_not_flatter_the_estimate(cli, tmp_path):
+    images, _ = textures(1, 24, (32, 32), noise=2)
+    write_folders(tmp_path / "data", images * 2, np.arange(48) % 2)
+    result = cli("train", tmp_path / "data", "-o", tmp_path / "m", "--features", "tiny", "--json")
+    assert "24 images are copies" in result.err
+    assert json.loads(result.out)["accuracy"] < 0.8
+
+
+def test_the_data_is_not_overwritten(cli, tmp_path):
+    (table := tmp_path / "labels.csv").write_text("a.jpg,x")
+    assert "is the data" in cli("train", table, "-o", table).err
+    assert table.read_text() == "a.jpg,x"

@@ -45,3 +45,13 @@ def test_no_class_folders(tmp_path):
         load_folders(make(tmp_path, "1.jpg"))
     with pytest.raises(FileNotFoundError):
         load_folders(tmp_path / "absent")
+
+
+def test_a_flat_test_folder_is_no_class(tmp_path):
+    with pytest.raises(ValueError, match=r"holds splits \(seg_train\)"):
+        load_folders(make(tmp_path, "seg_train/cat/1.jpg", "seg_test/2.jpg"))
+
+
+def test_a_link_to_the_root_takes_no_other_class_in(tmp_path):
+    (make(tmp_path, "a/1.jpg", "b/2.jpg") / "a/up").symlink_to("..")
+    assert load_folders(tmp_path).labels == ["a", "b"]

@@ -54,11 +54,20 @@ def test_a_table_as_people_save_it(text, read):
         "image,tag\na.jpg,sea\nb.jpg\na.jpg,blue sky\n",
         "image,tags\na.jpg,sea,blue sky\nb.jpg\n",
         "image,sea,blue sky\na.jpg,1,TRUE\nb.jpg,0,\n",
+        "image,tags\na.jpg,\"['sea', 'blue sky']\"\nb.jpg,[]\n",
         "a.jpg,sea,blue sky\nb.jpg,,\n",
     ],
 )
 def test_tags(text, read):
     assert read(text, tags=True) == (["a.jpg", "b.jpg"], [["sea", "blue sky"], []], None)
+
+
+def test_letter_case_makes_no_new_class_but_in_single_letters(read):
+    labels = ["CAT", "cat", "cat", "a", "A"]
+    assert read("\n".join(f"{i}.jpg,{name}" for i, name in enumerate(labels)))[1] == ["cat"] * 3 + [
+        "a",
+        "A",
+    ]
 
 
 def test_groups(read):
@@ -70,9 +79,11 @@ def test_groups(read):
     [
         ("path,size,kind\na.jpg,1,x\n", r"which column holds the labels \('size', 'kind'\)"),
         (CLEAN + "img/b.PNG,dog\n", "line 4: img/b.PNG has the labels"),
-        (CLEAN + "c.jpg,Cat\n", "both 'cat' and 'Cat'"),
         (CLEAN + "c,dog\n", "line 4: 'c' is not the name of an image"),
         (CLEAN + "c.jpg,dog,brown\n", "line 4: there are more cells than the header"),
+        (CLEAN + 'c.jpg,"dog\nd.jpg,cat\n', "line 4: a quote is not closed"),
+        ("path,label\nq,cat\na.jpg,dog\n", "line 2: 'q' is not"),
+        ("path,label,author\na.jpg,,Ann\n", "labels is empty"),
         ("id,label\n1,cat\n", "no column of image files"),
         ("", "no column of image files"),
         (CLEAN.encode("utf-16"), "not UTF-8"),

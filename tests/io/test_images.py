@@ -158,3 +158,13 @@ def test_awkward_files(real_data):
     assert gap("16bit.MM.cropped.tif", "16bit.deflate.tif") == 0
     assert gap("pil_sample_cmyk.jpg", "tiff_strip_cmyk_jpeg.tif") < 3
     assert np.ptp(pictures["16bit.cropped.tif"]) > 90
+
+
+def test_negative_signed_and_lazily_opened_tiffs(tmp_path):
+    tifffile = pytest.importorskip("tifffile")
+    tifffile.imwrite(tmp_path / "negative.tif", ~(GREY * np.uint16(257)), photometric="miniswhite")
+    tifffile.imwrite(tmp_path / "signed.tif", (GREY ^ 128).view(np.int8))
+    tifffile.imwrite(tmp_path / "turned.tif", np.rot90(GREY), extratags=[(274, "H", 1, 6)])
+    with Image.open(tmp_path / "turned.tif") as turned:
+        for source in (tmp_path / "negative.tif", tmp_path / "signed.tif", turned):
+            assert_array_equal(read_image(source), GREY)

@@ -1,6 +1,7 @@
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
@@ -208,7 +209,9 @@ def test_tags(classifier, tmp_path):
 
 def test_tags_as_a_matrix():
     matrix = np.eye(3, dtype=int)[LABELS]
-    assert_array_equal(ImageClassifier("lbp").fit(IMAGES, matrix).predict(IMAGES), matrix)
+    assert_array_equal(ImageClassifier("lbp").fit(IMAGES, matrix.tolist()).predict(IMAGES), matrix)
+    table = pd.DataFrame(matrix, columns=["a", "b", "c"])
+    assert ImageClassifier("lbp").fit(IMAGES, table).score(IMAGES, table[["c", "a", "b"]]) == 1
 
 
 @pytest.mark.parametrize("classifier", PRESETS)

@@ -11,6 +11,7 @@ namespace {
 
 // Narrower rows are as quick to sum in float32 as to round.
 constexpr Index kNarrowestCoded = 8;
+constexpr Index kMostCells = 1 << 20;
 
 // A tree is tried on a few of its own rows, and kept if each needs less than one leaf for this many
 // rows: in the time of a leaf, a sweep gets through as many.
@@ -72,7 +73,7 @@ void SearchIndex::append(Index first, std::span<const Index> cells) {
   std::vector<Block*> fresh, open;
   for (Index id = first; id < base_.count(); ++id) {
     const Index c = cells.empty() ? 0 : cells[id];
-    require(c >= 0 && c < base_.count(), "a cell's number is out of range");
+    require(c >= 0 && c < kMostCells, "a cell's number is out of range");
     if (c >= std::ssize(cells_)) cells_.resize(c + 1);
     if (c >= std::ssize(open)) open.resize(c + 1);
     if (!open[c] || open[c]->count() == rows) {

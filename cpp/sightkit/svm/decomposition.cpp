@@ -36,6 +36,7 @@ class Decomposition {
   }
 
   const DualVariables& variables() const { return all_; }
+  Samples samples() const { return samples_; }
 
   // Gives the variables at `places` new values. Returns how many changed.
   Index commit(std::span<const Index> places, const Array<double>& values) {
@@ -160,6 +161,24 @@ Array<double> feasible(const DualVariables& bounds, const Array<double>& start) 
       .select(values * (both / std::max(up, DBL_MIN)), values * (both / std::max(down, DBL_MIN)));
 }
 
+// Whether rounding in the kernel among the heaviest support vectors outweighs the margin.
+bool is_lost_in_rounding(const Array<double>& values, Samples samples, KernelMatrix& kernel) {
+  constexpr Index kHeaviest = 32;
+  std::vector<Index> heaviest(values.size());
+  std::iota(heaviest.begin(), heaviest.end(), 0);
+  const Index count = std::min(kHeaviest, Index((values != 0).count()));
+  std::ranges::partial_sort(heaviest, heaviest.begin() + count, {},
+                            [&](Index i) { return -std::abs(values[i]); });
+  heaviest.resize(count);
+  const Eigen::VectorXd weights = values(heaviest).abs();
+  for (Index& i : heaviest) i = samples[i];
+  Matrix<float> gram(count, count);
+  kernel.block(heaviest, heaviest, gram.data(), count);
+  return FLT_EPSILON *
+             (weights.asDiagonal() * gram.cast<double>().cwiseAbs()).rowwise().mean().maxCoeff() >
+         1;
+}
+
 double intercept(const DualVariables& all) {
   const auto is_free = all.value > all.low && all.value < all.high;
   if (is_free.any()) return is_free.select(all.gradient, 0).sum() / double(is_free.count());
@@ -198,7 +217,8 @@ BinarySvm solve_binary(KernelMatrix& kernel, std::span<const SignedGroup> groups
   problem.solve(options.tolerance, is_hard ? signs : Array<double>());
 
   require(all.gradient.allFinite(), "the kernel's values are too large: scale the data down");
-  if (FLT_EPSILON * progress.largest_kernel * all.value.abs().maxCoeff() > 1) {
+  if (FLT_EPSILON * progress.largest_kernel * all.value.abs().maxCoeff() > 1 &&
+      is_lost_in_rounding(all.value, problem.samples(), kernel)) {
     progress.status = std::max(progress.status, SvmStatus::out_of_precision);
   }
   return {all.value, intercept(all), (all.value * (signs - all.gradient)).sum(),

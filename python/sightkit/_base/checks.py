@@ -43,3 +43,20 @@ def check_seed(value: Seed) -> np.random.Generator:
     elif not isinstance(value, np.random.Generator):
         value = check_whole(value, "random_state", 0, 2**64 - 1)
     return np.random.default_rng(value)
+
+
+def check_names(values: Any, what: str) -> None:
+    """NumPy would turn a missing value, or a number among words, into one more word."""
+    items = list(values)
+    kinds = {issubclass(kind, str) for kind in set(map(type, items))}
+    if kinds == {True}:
+        return
+    for position, item in enumerate(items):
+        if (
+            item is None
+            or type(item).__name__ == "NAType"
+            or (isinstance(item, Real) and item != item)
+        ):
+            raise ValueError(f"{what} {position} is missing (NaN or None)")
+    if len(kinds) > 1:
+        raise ValueError(f"each {what} must be text, or each a number, but they are mixed")

@@ -1,6 +1,6 @@
 """Base classes that give scikit-learn's contract, with a quicker check of plain arrays."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d, validate_data
 
+from sightkit._base.checks import check_names
 from sightkit._base.rows import CheckedRows, Ids, check_rows
 
 
@@ -25,9 +26,17 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """Raises ValueError if the fitted attributes disagree with each other."""
 
     def _derived(self) -> Any:
-        if not self._cache:
-            self._cache.append(self._derive())
-        return self._cache[0]
+        cache = self._cache
+        if not cache:
+            cache.append(self._derive())
+        return cache[0]
+
+    if not TYPE_CHECKING:
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            super().__setattr__(name, value)
+            if name.endswith("_") and "_derived_cache" in self.__dict__:
+                self._mark_fitted()  # What was derived from the old value is void.
 
     @property
     def _cache(self) -> list[Any]:
@@ -98,6 +107,10 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
         labels = np.asarray(y)
+        if labels.ndim == 1 and (
+            labels.dtype == object or (labels.dtype.kind == "U" and labels is not y)
+        ):
+            check_names(y, "label")
         if labels.ndim != 1 or labels.dtype.kind not in "biuU":
             labels = column_or_1d(y, warn=True)
             if labels.dtype.kind == "f" and not np.isfinite(labels).all():

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sightkit._base.checks import check_names
 from sightkit._base.rows import Ids
 
 
@@ -19,6 +20,7 @@ def held_out_folds(
     if groups is not None:
         if np.shape(groups) != units.shape:
             raise ValueError(f"groups must name a group for each of {len(labels)} samples")
+        check_names(groups, "group")
         units = np.unique(groups, return_inverse=True)[1]
     class_of_unit = np.zeros(units.max() + 1, np.int64)
     class_of_unit[units] = classes

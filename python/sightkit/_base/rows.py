@@ -14,6 +14,7 @@ Ids: TypeAlias = NDArray[np.int64]
 
 # Beyond these magnitudes, squares and products leave the range of float32.
 _SAFE_FLOAT32 = (1e-12, 1e12)
+_SAFE_FLOAT64 = (1e-140, 1e140)
 
 
 class CheckedRows(NamedTuple):
@@ -43,6 +44,11 @@ def check_rows(
             f"{name} has {rows[row, column]:g} at row {row}, column {column}"
         )
     largest = max(-low, high)
+    if largest and not _SAFE_FLOAT64[0] < largest < _SAFE_FLOAT64[1]:
+        raise ValueError(
+            f"{name} has values of magnitude {largest:.0e}, whose squares float64 cannot hold; "
+            "rescale it"
+        )
     is_safe = largest == 0 or _SAFE_FLOAT32[0] < largest < _SAFE_FLOAT32[1]
     return CheckedRows(rows, rows.dtype == np.float64 or not is_safe)
 
@@ -79,6 +85,10 @@ def _numeric_matrix(values: Any, name: str, allow_empty: bool) -> Rows:
     if not is_plain or not values.size:
         from sklearn.utils import check_array  # Slow to import and to run, so for odd input only.
 
+        for column in (
+            values.select_dtypes("integer").values.T if hasattr(values, "select_dtypes") else ()
+        ):
+            _check_exact(column, name)  # Beside floats, they would be rounded unseen.
         values = check_array(
             values, ensure_all_finite=False, ensure_min_samples=not allow_empty, input_name=name
         )
@@ -92,6 +102,11 @@ def _numeric_matrix(values: Any, name: str, allow_empty: bool) -> Rows:
     elif kind in "iuf" and size <= (4 if kind == "f" else 2):
         target = np.float32
     rows: Rows = np.ascontiguousarray(source, dtype=target)
-    if kind in "iu" and size == 8 and rows.size and max(rows.max(), -rows.min()) >= 2**53:
-        raise ValueError(f"{name} has integers of 2**53 or more, which float64 cannot hold exactly")
+    _check_exact(source, name)
     return rows if rows.flags.aligned else rows.copy()
+
+
+def _check_exact(values: Rows, name: str) -> None:
+    is_wide = values.dtype.kind in "iu" and values.dtype.itemsize == 8 and values.size
+    if is_wide and max(int(values.max()), -int(values.min())) >= 2**53:
+        raise ValueError(f"{name} has integers of 2**53 or more, which float64 cannot hold exactly")

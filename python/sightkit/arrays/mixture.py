@@ -83,6 +83,11 @@ class GaussianMixture(DensityMixin, Estimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         self._fit(X)
+        if self.weights_.min() < 1e-12:
+            message = (
+                "A component has no samples: X may have fewer distinct points than components."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         if not self.converged_ and self.max_iter > 0:
             message = "The mixture did not converge. Raise max_iter or tol."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -188,6 +193,8 @@ class GaussianMixture(DensityMixin, Estimator):  # type: ignore[misc]
                 )
                 if name != "means" and given[name].min() <= 0:
                     raise ValueError(f"{name}_init must be positive")
+        if "weights" in given and not np.isclose(given["weights"].sum(), 1):
+            raise ValueError("weights_init must sum to 1")
         if "precisions" in given:
             given["variances"] = 1 / given.pop("precisions")
         if len(given) == 3:

@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
+import gc
+import io
 import sys
 import warnings
 from enum import StrEnum
@@ -138,6 +140,12 @@ def _options(
 def main(arguments: list[str] | None = None) -> None:
     from sightkit.cli.output import describe_error, note
 
+    if arguments is None:  # The process is ours.
+        gc.set_threshold(
+            100_000
+        )  # Importing scikit-learn otherwise spends a tenth of its time there.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
         # Pillow warns of odd metadata and of large images, but decodes both.

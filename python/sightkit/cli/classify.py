@@ -8,7 +8,7 @@ from typing import Any
 from sightkit import datasets
 from sightkit._base.progress import showing_progress
 from sightkit.cli.output import note, print_csv, print_json, print_table
-from sightkit.cli.overlap import report_overlap
+from sightkit.cli.overlap import group_copies, report_overlap
 from sightkit.cli.scores import print_scores, score_labels, score_tags
 from sightkit.cli.skipping import report_ignored, without_unreadable
 from sightkit.datasets import LabelledImages
@@ -30,6 +30,10 @@ def run_train(
 ) -> None:
     started = time.perf_counter()
     check_writable(output)
+    if output.exists() and any(
+        path and path.exists() and output.samefile(path) for path in (data, test)
+    ):
+        raise ValueError(f"{output} is the data; give the model another name")
     training, testing = (
         _load_data(data, "train", tags),
         _load_data(test, "test", tags) if test else None,
@@ -43,6 +47,8 @@ def run_train(
     facts: dict[str, Any] = {"model": str(output), "scored_on": "test" if test else "held-out"}
     if testing is not None:
         facts["test_images_in_training"] = report_overlap(training, testing)
+    if testing is None or model.tune:
+        group_copies(training)
 
     def fit(kept: list[int]) -> HeldOut | None:
         parts = [_pick(part, kept) for part in (training.images, training.labels, training.groups)]

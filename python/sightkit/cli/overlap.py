@@ -1,4 +1,4 @@
-"""Images that are in both the training and the test data, and so flatter the score."""
+"""Copies of an image on both sides of a split, which flatter the score."""
 
 import hashlib
 from collections import defaultdict
@@ -14,24 +14,12 @@ _NAMES_SHOWN = 3
 
 def report_overlap(training: LabelledImages, testing: LabelledImages) -> int:
     """Returns the number of test images that are exact copies of training images."""
-    by_size = [defaultdict[int, list[int]](list) for _ in range(2)]
-    for sizes, data in zip(by_size, (training, testing), strict=True):
-        for position, image in enumerate(data.images):
-            with suppress(OSError):
-                sizes[image.stat().st_size if isinstance(image, Path) else image.nbytes].append(
-                    position
-                )
-    copies = []
-    for size in by_size[0].keys() & by_size[1].keys():  # Only those need be read.
-        known = {_digest(training.images[position]) for position in by_size[0][size]} - {b""}
-        copies += [
-            position for position in by_size[1][size] if _digest(testing.images[position]) in known
-        ]
+    originals = _originals([*training.images, *testing.images])[len(training.images) :]
+    copies = [i for i, original in enumerate(originals) if original < len(training.images)]
     if copies:
         are_files = isinstance(testing.images[0], Path)
         names = [
-            str(testing.images[i]) if are_files else f"number {i}"
-            for i in sorted(copies)[:_NAMES_SHOWN]
+            str(testing.images[i]) if are_files else f"number {i}" for i in copies[:_NAMES_SHOWN]
         ]
         note(
             f"warning: {len(copies):,} test images are also training images, such as "
@@ -43,6 +31,30 @@ def report_overlap(training: LabelledImages, testing: LabelledImages) -> int:
             f"{min(shared)}"
         )
     return len(copies)
+
+
+def group_copies(data: LabelledImages) -> None:
+    """Put exact copies in one group, so that no fold is scored on a copy of its training images."""
+    originals = _originals(data.images)
+    if copies := sum(original != i for i, original in enumerate(originals)):
+        note(f"{copies:,} images are copies of others, and stay with them in cross-validation")
+        data.groups = [data.groups[i] if data.groups else str(i) for i in originals]
+
+
+def _originals(images: Any) -> list[int]:
+    """For each image, the position of the first that has the same bytes."""
+    by_size = defaultdict(list)
+    for position, image in enumerate(images):
+        with suppress(OSError):
+            by_size[image.stat().st_size if isinstance(image, Path) else image.nbytes].append(
+                position
+            )
+    originals, first = list(range(len(images))), dict[bytes, int]()
+    for positions in by_size.values():
+        for position in positions if len(positions) > 1 else ():  # Only those need be read.
+            if digest := _digest(images[position]):
+                originals[position] = first.setdefault(digest, position)
+    return originals
 
 
 def _digest(image: Any) -> bytes:

@@ -1,6 +1,7 @@
 """Folders of images, and folders of such folders with one for each class."""
 
 import os
+import re
 from pathlib import Path
 
 from sightkit.datasets.labelled import IMAGE_SUFFIXES, LabelledImages, clean_name
@@ -18,7 +19,7 @@ def find_images(
     entered in `ignored` with the reason. Without `ignored`, such a folder raises OSError.
     """
     images: list[Path] = []
-    pending, seen = [Path(folder)], set()
+    pending, seen = [Path(folder)], set(Path(folder).resolve().parents)
     while pending:
         current = pending.pop()
         if (real := current.resolve()) in seen:  # A link may lead back up.
@@ -63,10 +64,12 @@ def load_folders(root: str | os.PathLike[str]) -> LabelledImages:
 
 
 def folder_splits(root: Path) -> dict[str, Path]:
-    """Folders such as "train" and "test" of class folders, if there are two or nothing else."""
+    """Folders such as "train" and "seg_test" of class folders, beside another split or alone."""
     folders = _list(root)[1]
-    splits = {f.name.lower(): f for f in folders if f.name.lower() in _SPLIT_NAMES and _list(f)[1]}
-    return splits if len(splits) >= min(2, len(folders)) else {}
+    words = ((_SPLIT_NAMES & set(re.split("[^a-z]", f.name.lower())), f) for f in folders)
+    named = {min(found): folder for found, folder in words if found}
+    splits = {name: folder for name, folder in named.items() if _list(folder)[1]}
+    return splits if len(named) >= min(2, len(folders)) else {}
 
 
 def _is_image(path: Path) -> bool:

@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import re
+from collections import Counter
 from pathlib import Path, PurePosixPath
 
 from sightkit.datasets.labelled import IMAGE_SUFFIXES, LabelledImages, clean_name, read_text
@@ -43,7 +44,7 @@ def load_csv(path: str | os.PathLike[str], *, tags: bool = False) -> LabelledIma
     """
     path = Path(path)
     header, rows, at = _split(path)
-    keys = [re.sub(r"[\s_-]", "", name.lower()) for name in header]
+    keys = [_key(name) for name in header]
     group = next((i for i, key in enumerate(keys) if key in _GROUP_NAMES), None)
     used = [
         i for i in range(len(header)) if i not in (at, group) and any(cells[i] for _, cells in rows)
@@ -51,9 +52,11 @@ def load_csv(path: str | os.PathLike[str], *, tags: bool = False) -> LabelledIma
     named = [i for i in used if keys[i] in _LABEL_NAMES]
     are_marks = (
         tags
-        and not named
+        and len(used) > len(named)
         and all(header[i] and cells[i].lower() in _MARKS for i in used for _, cells in rows)
     )
+    if not are_marks and not named and _LABEL_NAMES & set(keys):
+        raise ValueError(f"{path}: its column of labels is empty")
     # Cells past the header's end are further tags, or else what a stray separator has cut off.
     beyond = [i for i in used if named and not any(header[i:])]
     if beyond and not tags:
@@ -69,19 +72,21 @@ def load_csv(path: str | os.PathLike[str], *, tags: bool = False) -> LabelledIma
         )
 
     data, labels, groups = LabelledImages(), dict[Path, list[str]](), dict[Path, str]()
+    spelling = {}  # The commonest spelling of a label wins.
+    for name, _ in Counter(cells[i] for _, cells in rows for i in columns).most_common()[::-1]:
+        spelling[_folded(name)] = name
     for line, cells in rows:
         image = path.parent / PurePosixPath(cells[at].replace("\\", "/"))
         if are_marks:
             names = [header[i] for i in used if _MARKS[cells[i].lower()]]
         else:
             names = [
-                name.strip()
-                for i in columns
-                for name in (re.split("[,;|]", cells[i]) if tags else [cells[i]])
+                name for i in columns for name in (_split_tags(cells[i]) if tags else [cells[i]])
             ]
         if not tags and not any(names):
             data.ignored[image] = "no label"
             continue
+        names = [spelling.setdefault(_folded(name), name) for name in names]
         known = labels.setdefault(image, [])
         known += [name for name in dict.fromkeys(names) if name and name not in known]
         if len(known) > 1 and not tags:
@@ -90,13 +95,6 @@ def load_csv(path: str | os.PathLike[str], *, tags: bool = False) -> LabelledIma
                 "tag"
             )
         groups[image] = cells[group] if group is not None and cells[group] else str(image)
-    spelling: dict[str, str] = {}
-    for name in (name for names in labels.values() for name in names):
-        # Digits and single letters are classes whose case may be the point.
-        if spelling.setdefault(name.casefold(), name) != name and len(name) > 1:
-            raise ValueError(
-                f"{path} has both {spelling[name.casefold()]!r} and {name!r}; spell a label one way"
-            )
     if not labels:
         raise ValueError(f"{path} has no labelled images")
     data.images, data.labels = (
@@ -107,51 +105,88 @@ def load_csv(path: str | os.PathLike[str], *, tags: bool = False) -> LabelledIma
     return data
 
 
+def _folded(name: str) -> str:
+    """In single letters, the case may be the point."""
+    return name.casefold() if len(name) > 1 else name
+
+
 def _is_image_name(cell: str) -> bool:
     return cell[cell.rfind(".") :].lower() in IMAGE_SUFFIXES
 
 
-def _parse(text: str, separator: str) -> list[_Row]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+def _parse(text: str, separator: str, strict: bool = False) -> list[_Row]:
+    reader = csv.reader(
+        io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
+    )
+    rows: list[_Row] = []
     try:
-        rows = [(reader.line_num, [clean_name(cell.strip()) for cell in cells]) for cells in reader]
-    except csv.Error:
-        return []
+        for cells in reader:
+            rows.append(
+                (reader.line_num, [clean_name(cell.replace("\0", "").strip()) for cell in cells])
+            )
+    except csv.Error as error:
+        # Spaces after a closing quote are harmless, but a quote that never closes hides rows.
+        if strict and "expected after" not in str(error):
+            raise ValueError(
+                f"line {rows[-1][0] + 1 if rows else 1}: a quote is not closed"
+            ) from None
     return [(line, cells) for line, cells in rows if any(cells)]
 
 
-def _split(path: Path) -> tuple[list[str], list[_Row], int]:
-    """The header, blank if there is none; the rows, all as long; and the column of paths."""
+def _key(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name.lower())
+
+
+def _split_tags(cell: str) -> list[str]:
+    is_list = cell.startswith("[") and cell.endswith("]")  # As pandas writes one.
+    names = [name.strip() for name in re.split("[,;|]", cell[1:-1] if is_list else cell)]
+    return [name.strip("'\"") for name in names] if is_list else names
+
+
+def _read_rows(path: Path) -> list[_Row]:
     text = read_text(path)
 
-    def fit(rows: list[_Row]) -> tuple[int, int]:
+    def fit(separator: str) -> tuple[int, int]:
         """Under the right separator, paths stand alone in their cells, beside something else."""
+        rows = _parse(text, separator)
         names = [
             cell for _, cells in rows if len(cells) > 1 for cell in cells if _is_image_name(cell)
         ]
         return len(names), -sum(map(len, names))
 
-    rows = max((_parse(text, separator) for separator in _SEPARATORS), key=fit)
-    first = next((i for i, (_, cells) in enumerate(rows) if any(map(_is_image_name, cells))), None)
-    if first is None:
+    separator = max(_SEPARATORS, key=fit)
+    try:
+        _parse(text, separator, strict=True)
+    except ValueError as error:
+        raise ValueError(f"{path}, {error}") from None
+    return _parse(text, separator)
+
+
+def _split(path: Path) -> tuple[list[str], list[_Row], int]:
+    """The header, blank if there is none; the rows, all as long; and the column of paths."""
+    rows = _read_rows(path)
+    with_image = [i for i, (_, cells) in enumerate(rows) if any(map(_is_image_name, cells))]
+    if not with_image:
         raise ValueError(
             f"{path} has no column of image files, with suffixes such as .jpg, beside one of labels"
         )
+    first = with_image[0]
     at = next(i for i, cell in enumerate(rows[first][1]) if _is_image_name(cell))
+    known = [
+        i for i in range(first) if _LABEL_NAMES & set(map(_key, rows[i][1])) and len(rows[i][1]) > 1
+    ]
+    first = known[-1] + 1 if known else first
     header = rows[first - 1][1] if first and sum(map(bool, rows[first - 1][1])) > 1 else []
     width = max(len(cells) for _, cells in [(0, header), *rows[first:]])
+    # A remark has one cell. A column of row numbers has no name.
     data = [
         (line, cells + [""] * (width - len(cells)))
         for line, cells in rows[first:]
-        if cells != header
+        if cells != header and (sum(map(bool, cells)) > 1 or any(map(_is_image_name, cells)))
     ]
     for line, cells in data:
-        if not _is_image_name(cells[at]) and cells[at] and sum(map(bool, cells)) > 1:
+        if not _is_image_name(cells[at]):
             raise ValueError(f"{path}, line {line}: {cells[at]!r} is not the name of an image file")
-        if not cells[at]:
-            raise ValueError(f"{path}, line {line}: there is no image file")
-    # A column of row numbers has no name, and a remark below the table has one cell.
-    data = [(line, cells) for line, cells in data if _is_image_name(cells[at])]
     if header and not header[0] and at > 0:
         data = [(line, ["", *cells[1:]]) for line, cells in data]
     return header + [""] * (width - len(header)), data, at

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from sightkit._base.checks import check_whole
 
@@ -54,6 +54,10 @@ def read_image(source: ImageSource, max_side: int | None = None) -> Pixels:
             return np.ascontiguousarray(pixels)
         source = Image.fromarray(pixels)
     if isinstance(source, Image.Image):
+        name, is_unread = getattr(source, "filename", ""), getattr(source, "tile", None)
+        if source.format == "TIFF" and name and is_unread and not source.tell():
+            # Pillow would map such a file into memory with the size that it has once it is upright.
+            return _read_file(name, max_side)
         return _render(source, _fitted(source.size, max_side))
     if isinstance(source, str | os.PathLike):
         return _read_file(source, max_side)
@@ -111,7 +115,15 @@ def _render(image: Image.Image, size: tuple[int, int]) -> Pixels:
     layout = tiles[0].args if tiles and image.format == "PNG" else None
     image.load()  # A TIFF turns itself upright here, and drops its tag.
     turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    tiff = getattr(image, "tag_v2", {})
+    if image.mode == "L" and tiff.get(ExifTags.Base.SampleFormat) == (2,):  # Signed bytes.
+        image = Image.fromarray(np.asarray(image) ^ np.uint8(128))
+    is_negative = (
+        image.mode.startswith("I;16") and tiff.get(ExifTags.Base.PhotometricInterpretation) == 0
+    )
     image = _flatten(image, _COLOUR_KEY_SCALES.get(str(layout), 1))
+    if is_negative:  # Pillow inverts only those of 8 bits.
+        image = ImageOps.invert(image)
     if image.size != size:
         image = image.resize(size, Image.Resampling.BICUBIC, reducing_gap=2)
     return np.array(image if turn is None else image.transpose(turn))

@@ -101,6 +101,10 @@ def _can_save(value: Any) -> bool:
 
 
 def _refusal(value: Any, where: str) -> str:
+    if isinstance(value, np.ndarray):
+        return (
+            f"cannot save {where}: arrays of {value.dtype} have no stored form; use pickle for it"
+        )
     kind = f"{type(value).__module__}.{type(value).__qualname__}"
     return f"cannot save {where}: {kind} is not one of sightkit's models; use pickle for it"
 
@@ -118,6 +122,8 @@ def _describe(value: Any, where: str, arrays: _Arrays) -> Any:
     if isinstance(value, list | tuple | range):
         items = [_describe(item, f"{where}.{i}", arrays) for i, item in enumerate(value)]
         return items if isinstance(value, list) else {"tuple": items}
+    if hasattr(value, "to_numpy"):
+        value = value.to_numpy()
     if isinstance(value, dict):
         return {"dict": _describe([list(pair) for pair in value.items()], where, arrays)}
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from sightkit._base.checks import Seed, check_choice, check_seed, check_whole
+from sightkit._base.checks import Seed, check_choice, check_names, check_seed, check_whole
 from sightkit._base.estimators import Classifier
 from sightkit._base.progress import showing_progress, stage
 from sightkit._base.rows import Doubles, Ids, Rows
@@ -140,6 +140,8 @@ class ImageClassifier(Classifier):
             return float(super().score(images, labels, sample_weight))
         if sample_weight is not None:
             raise ValueError("average precision takes no sample_weight")
+        if hasattr(labels, "columns"):
+            labels = labels[self.classes_.tolist()]
         truth = labels if self.form_ == "matrix" else tag_matrix(labels, self.classes_)
         return mean_average_precision(truth, self._apply("decision_function", images))
 
@@ -195,9 +197,11 @@ class ImageClassifier(Classifier):
 
     def _check_targets(self, labels: Any, count: int) -> NDArray[Any]:
         labels = labels if labels is None or hasattr(labels, "shape") else list(labels)
+        if isinstance(labels, list) and _looks_like_matrix(labels):
+            labels = np.array(labels)
         if len(getattr(labels, "shape", ())) == 2 and labels.shape[1] > 1:
             self.form_, targets = "matrix", np.asarray(labels)
-            self.classes_ = np.arange(targets.shape[1])
+            self.classes_ = np.asarray(getattr(labels, "columns", range(targets.shape[1])))
             if not np.isin(targets, (0, 1)).all():
                 raise ValueError("an array of images × tags must hold only 0 and 1")
         elif labels is not None and any(
@@ -205,6 +209,7 @@ class ImageClassifier(Classifier):
         ):
             if not all(isinstance(label, list | tuple | set | frozenset) for label in labels):
                 raise ValueError("give every image a list of tags, or every image one label")
+            check_names((tag for tags in labels for tag in tags), "tag")
             self.form_, self.classes_ = "tags", np.unique([tag for tags in labels for tag in tags])
             targets = tag_matrix(labels, self.classes_)
             if len(self.classes_) < 2:
@@ -278,6 +283,14 @@ def tag_matrix(tags: Sequence[Any], classes: NDArray[Any]) -> NDArray[np.bool_]:
     for row, names in zip(matrix, tags, strict=True):
         row[[columns[name] for name in names if name in columns]] = True
     return matrix
+
+
+def _looks_like_matrix(rows: list[Any]) -> bool:
+    """As lists of the tags 0 and 1, rows of one length would all say the same, or repeat a tag."""
+    are_rows = all(isinstance(row, list | tuple | np.ndarray) for row in rows)
+    if not are_rows or len({len(row) for row in rows}) != 1 or len(rows[0]) < 2:
+        return False
+    return all(value in (0, 1) for row in rows for value in row)
 
 
 def _seeded_copy(estimator: Any, seed: int) -> Any:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sightkit import NearestNeighbors
+from sightkit import NearestNeighbors, load, save
 from tests.matrices import blobs
 from tests.reference import distance
 
@@ -57,3 +57,15 @@ def test_cells_that_have_lost_their_rows():
 def test_bad_parameters_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         NearestNeighbors(algorithm="cells", **options).fit(ROWS)
+
+
+@pytest.mark.parametrize("algorithm", ["cells", "lsh"])
+def test_recall_holds_among_near_copies_and_after_most_rows_are_gone(algorithm, tmp_path):
+    rows = np.repeat(ROWS, 2, axis=0) + np.random.default_rng(0).normal(0, 1e-3, (16_000, 24))
+    model = NearestNeighbors(1, algorithm=algorithm, random_state=0).fit(rows)
+    for gone in ([], range(1500, 16_000), range(10, 1500)):
+        save(model.remove(list(gone)), tmp_path / "m")
+        found, truth = (
+            load(tmp_path / "m").set_params(recall=r).kneighbors(QUERIES)[1] for r in (0.95, 1)
+        )
+        assert np.mean(found == truth) > 0.9

@@ -9,7 +9,7 @@ from sightkit import KNeighborsClassifier, datasets
 from sightkit.arrays.neighbors import tangent
 from tests.matrices import SEEDS, blobs
 
-WEIGHTS = ["uniform", "distance", lambda distances: np.exp(-distances)]
+WEIGHTS = ["uniform", "distance", lambda distances: np.exp(-distances / (1 + distances[:, -1:]))]
 
 
 @pytest.mark.parametrize("weights", WEIGHTS)

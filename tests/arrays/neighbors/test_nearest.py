@@ -231,3 +231,10 @@ def test_ctrl_c_stops_it():
 def test_bad_queries_are_named(queries, k, message):
     with pytest.raises(ValueError, match=message):
         NearestNeighbors().fit(np.eye(4)).kneighbors(queries, k)
+
+
+def test_the_graph_of_the_index_itself_has_a_row_for_each_id():
+    model = NearestNeighbors(1, radius=2).fit([[0], [10], [11], [20], [22]]).remove(0)
+    assert not len(model.add(np.empty((0, 1))))
+    for graph in (model.kneighbors_graph(), model.radius_neighbors_graph()):
+        assert_array_equal(graph.nonzero(), [[1, 2, 3, 4], [2, 1, 4, 3]])

@@ -256,3 +256,15 @@ def test_max_iter_warns():
 def test_bad_input_is_named(options, y, message):
     with pytest.raises(ValueError, match=message):
         SVC(**options).fit(-np.eye(4), y)
+
+
+def test_an_outlier_does_not_cost_the_others_their_precision():
+    X, y = blobs(150, 4, 3, spread=0.3)
+    X[-1, 2] = 1e7
+    assert SVC(kernel="linear").fit(X, y).score(X[:-1], y[:-1]) > 0.97
+
+
+@pytest.mark.parametrize("y", [["a", np.nan, "b"], ["a", None, "b"], ["a", 1, "b"]])
+def test_missing_or_mixed_labels_are_refused(y):
+    with pytest.raises(ValueError, match=r"label 1 is missing|mixed"):
+        SVC().fit(np.eye(3), y)

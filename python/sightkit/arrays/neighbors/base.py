@@ -17,7 +17,7 @@ from sightkit.arrays.neighbors.collection import Collection
 
 _EXACT = ("auto", "brute", "kd_tree", "ball_tree")
 _TANGENT_CANDIDATES = 32
-_TRIAL_QUERIES, _TRIAL_NEIGHBORS = 1000, 32
+_TRIAL_QUERIES, _TRIAL_NEIGHBORS, _FEWEST_TRIED = 1000, 32, 10
 
 
 class State(NamedTuple):
@@ -36,6 +36,11 @@ class Neighbors(Estimator):
     n_jobs: int | None
     recall: float
     random_state: Seed
+    n_samples_fit_: int
+    rows_: Rows
+    ids_: Ids | None
+    tags_: Rows | None
+    removed_: Rows | None
 
     def kneighbors(
         self,
@@ -45,8 +50,8 @@ class Neighbors(Estimator):
     ) -> Any:
         """The distances and ids of each query's nearest rows, nearest first.
 
-        Equal distances go to the lower id. Without X, each row of the index is a query, and is not
-        its own neighbour.
+        Equal distances go to the lower id. Without X, each row of the index is a query, in the
+        order of their ids, and is not its own neighbour.
         """
         distances, ids = self._kneighbors(X, n_neighbors)
         return (distances, ids) if return_distance else ids
@@ -57,16 +62,23 @@ class Neighbors(Estimator):
         """A sparse matrix of queries × ids, with 1 or the "distance" for each neighbour."""
         distances, ids = self._kneighbors(X, n_neighbors)
         starts = np.arange(0, ids.size + 1, ids.shape[1])
-        return self._graph(distances.ravel(), ids.ravel(), starts, mode)
+        return self._graph(distances.ravel(), ids.ravel(), starts, mode, X is None)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = bool(Metric(self.metric, 2).needs_histograms)
         return tags
 
-    def _graph(self, distances: Doubles, ids: Ids, starts: Ids, mode: str) -> csr_matrix:
+    def _graph(
+        self, distances: Doubles, ids: Ids, starts: Ids, mode: str, by_id: bool
+    ) -> csr_matrix:
         is_plain = check_choice(mode, "mode", ["connectivity", "distance"]) == "connectivity"
         values = np.ones(len(ids)) if is_plain else distances
+        if by_id:  # A removed id gets an empty row, so that row i and column i are the same.
+            rows = self._derived().rows
+            starts = starts[
+                np.searchsorted(rows.ids_of(rows.places()), np.arange(self.n_samples_fit_ + 1))
+            ]
         return csr_matrix((values, ids, starts), shape=(len(starts) - 1, self.n_samples_fit_))
 
     def _check_training_rows(self, X: ArrayLike) -> Rows:
@@ -114,18 +126,19 @@ class Neighbors(Estimator):
                     1
                 ]
                 self.efforts_ = method.efforts(rows[trials], truth, tags)
-        self.n_samples_fit_ = len(rows)
-        self._adopt(State(collection, method, {}))
+        self.n_rows_at_fit_ = len(rows)
+        self._adopt(State(collection, method, {}), len(rows))
 
-    def _adopt(self, state: State) -> None:
+    def _adopt(self, state: State, ids_given: int) -> None:
+        """In one step, since other threads may be searching."""
         rows = state.rows
-        self.rows_, self.ids_, self.tags_, self.removed_ = (
-            rows.rows,
-            rows.ids,
-            rows.tags,
-            rows.removed,
-        )
-        self._derived_cache = [state]
+        fitted = {
+            "rows_": rows.rows,
+            "ids_": rows.ids,
+            "tags_": rows.tags,
+            "removed_": rows.removed,
+        }
+        self.__dict__.update(fitted, n_samples_fit_=ids_given, _derived_cache=[state])
 
     def _metric(self) -> Metric:
         return Metric.named(self.effective_metric_, self.effective_p_)
@@ -193,11 +206,15 @@ class Neighbors(Estimator):
             ):
                 return state.rows.index.top_k(queries, k, state.rows.removed, None)
             if (k, recall) not in state.efforts:
-                tried = self.efforts_[:, :k]  # For a larger k than was tried, scale the effort up.
-                effort = np.quantile(tried, recall, method="higher") * k / tried.shape[1]
+                # A row's very nearest is often its own near-copy, which a new query does not have.
+                tried = self.efforts_[:, : max(k, _FEWEST_TRIED)]
+                effort = np.quantile(tried, recall, method="higher") * max(1, k / tried.shape[1])
                 state.efforts[k, recall] = float(effort)
+            thinning = max(
+                1, self.n_rows_at_fit_ / state.rows.count
+            )  # Neighbours then lie further out.
             return approximate.search(
-                state.method, state.rows, queries, k, state.efforts[k, recall]
+                state.method, state.rows, queries, k, state.efforts[k, recall] * thinning
             )
 
 

@@ -59,7 +59,8 @@ class KNeighborsClassifier(Classifier, Neighbors):
 
     def fit(self, X: ArrayLike, y: Any) -> Self:
         rows = self._check_training_rows(X)
-        self._weigh(np.ones((1, 1)))
+        if not callable(self.weights):
+            self._weigh(np.ones((1, 1)))  # It checks the name.
         labels = y.toarray() if issparse(y) else np.asarray(y)
         self.outputs_2d_ = labels.ndim == 2 and labels.shape[1] > 1
         columns = labels.T if self.outputs_2d_ else [y]
@@ -96,9 +97,16 @@ class KNeighborsClassifier(Classifier, Neighbors):
         The best `n_neighbors` is `scores.argmax() + 1`.
         """
         distances, ids = self._kneighbors(None, max_k)
-        weights = self._weigh(distances)
         is_right = np.ones(ids.shape, bool)
         for classes, labels in self._outputs():
+            if callable(self.weights):  # A weight may then depend on all k distances.
+                for k in range(1, max_k + 1):
+                    weights = self._weigh(distances[:, :k])
+                    is_right[:, k - 1] &= (
+                        _winners(labels[ids[:, :k]], weights, len(classes)) == labels
+                    )
+                continue
+            weights = self._weigh(distances)
             for batch in _batches(len(ids), len(classes)):
                 winners = _running_winners(labels[ids[batch]], weights[batch], len(classes))
                 is_right[batch] &= winners == labels[batch, None]

@@ -81,13 +81,14 @@ class NearestNeighbors(Neighbors):
     def add(self, X: ArrayLike) -> Ids:
         """Add rows without fitting again, and return their ids."""
         state: State = self._derived()
+        if np.shape(X) == (0, self.n_features_in_):
+            return np.empty(0, np.int64)
         rows = self._check_queries(X, state)
         ids = np.arange(self.n_samples_fit_, self.n_samples_fit_ + len(rows))
         with limited_to(self.n_jobs):
             tags = state.method.tags(rows) if state.method else None
             grown = state.rows.with_added(rows, ids, tags)
-        self.n_samples_fit_ += len(rows)
-        self._adopt(state._replace(rows=grown))
+        self._adopt(state._replace(rows=grown), self.n_samples_fit_ + len(rows))
         return ids
 
     def remove(self, ids: ArrayLike) -> Self:
@@ -97,7 +98,10 @@ class NearestNeighbors(Neighbors):
         if wanted.size and wanted.dtype.kind not in "iu":
             raise ValueError(f"ids must be whole numbers, not {wanted.dtype}")
         if wanted.size:
-            self._adopt(state._replace(rows=state.rows.without(wanted.astype(np.int64))))
+            self._adopt(
+                state._replace(rows=state.rows.without(wanted.astype(np.int64))),
+                self.n_samples_fit_,
+            )
         return self
 
     def radius_neighbors(
@@ -126,7 +130,7 @@ class NearestNeighbors(Neighbors):
         sort_results: bool = False,
     ) -> csr_matrix:
         """A sparse matrix of queries × ids, with 1 or the "distance" for each row in reach."""
-        return self._graph(*self._within(X, radius), mode)
+        return self._graph(*self._within(X, radius), mode, X is None)
 
     def _within(self, X: ArrayLike | None, radius: float | None) -> tuple[Doubles, Ids, Ids]:
         state: State = self._derived()

@@ -55,6 +55,9 @@ class MarginClassifier(Classifier):
         score is the mean average precision.
         """
         values = [self._check_C(C) for C in Cs]
+        if not values:
+            raise ValueError("Cs must hold at least one value")
+        y = y.toarray() if hasattr(y, "toarray") else y
         codes = np.asarray(y) if np.ndim(y) == 2 else np.unique(y, return_inverse=True)[1]
         parts = held_out_folds(codes, check_whole(folds, "folds", 2), self._generator(), groups)
         if not parts:

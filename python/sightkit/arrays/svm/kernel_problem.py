@@ -12,11 +12,12 @@ from sightkit.arrays.kernels import Kernel
 
 # Small classes or sets use much of the kernel matrix, so it is quicker to compute it all at once.
 _SMALL_CLASS, _SMALL_SET = 400, 2000
+_ORIGIN_SAMPLE = 32  # Rows. Their median is near the bulk, wherever the outliers are.
 _PRECOMPUTED = Kernel("precomputed")
 _OUT_OF_STEPS, _OUT_OF_PRECISION, _INSEPARABLE = 1, 2, 3
 _WARNINGS = {
     _OUT_OF_STEPS: "The SVM did not converge. Raise max_iter, lower C or scale the data.",
-    _OUT_OF_PRECISION: "The SVM cannot converge: rounding outweighs the margin. Lower C.",
+    _OUT_OF_PRECISION: "The SVM cannot converge above rounding. Lower C or scale the data.",
 }
 
 
@@ -55,7 +56,7 @@ class KernelProblem:
         rows, count = data.rows, len(labels)
         self.origin = None
         if kernel.name == "linear" and rows.dtype != np.uint8:
-            self.origin = rows.mean(axis=0, dtype=float).astype(rows.dtype)
+            self.origin = np.median(rows[:: 1 + count // _ORIGIN_SAMPLE], axis=0)
             rows = rows - self.origin
         self._whole_evaluations = 0
         fits = count**2 * (8 if data.needs_float64 else 4) <= settings.cache_bytes

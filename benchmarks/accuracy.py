@@ -18,6 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import sightkit
+from benchmarks import data
 from sightkit import datasets
 from tests.pictures import data_set
 
@@ -62,7 +63,41 @@ def many_photographs(count):
     return f"fit {seconds:.0f} s, accuracy {model.score(test.images, test.labels):.2%}"
 
 
+def added_memory(make_rows, work):
+    """What `work` adds to the peak of a process that holds the rows."""
+    rows = make_rows()
+    work(rows[:2000], 20)  # So that imports do not count.
+    before = peak_megabytes()
+    work(rows, 65_536)
+    return f"{peak_megabytes() - before:,.0f} MB beyond {rows.nbytes / 2**20:,.0f} MB of data"
+
+
+def peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def million_sift():
+    rows, sift = np.empty((1000, 1000, 128), np.uint8), sightkit.DenseSIFT()
+    for part, path in zip(rows, datasets.load(data_set("scene15")).images, strict=False):
+        found = sift.extract(path).descriptors
+        part[:] = found[np.linspace(0, len(found) - 1, 1000, dtype=int)]
+    return rows.reshape(-1, 128)
+
+
+def search(rows, _):
+    sightkit.NearestNeighbors(10).fit(rows).kneighbors(rows[:1000])
+
+
+def cluster(rows, words):
+    sightkit.KMeans(words, max_iter=3, random_state=0).fit(rows)
+
+
 JOBS = {
+    "million-rows": partial(added_memory, data.million, search),
+    "large-vocabulary": partial(added_memory, million_sift, cluster),
+    "fashion-rbf": partial(
+        classify, "fashion", lambda: on_pixels(sightkit.SVC(C=10), np.float32(1 / 255))
+    ),
     "scene15-spm": partial(classify, "scene15", lambda: sightkit.ImageClassifier("spm")),
     "scene15": partial(classify, "scene15", lambda: sightkit.ImageClassifier()),
     "mnist": partial(classify, "mnist", lambda: sightkit.ImageClassifier()),
@@ -91,7 +126,7 @@ if __name__ == "__main__":
         )
     started = time.perf_counter()
     result = JOBS[names[0]]()
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(
-        f"| {names[0]} | {result} | {time.perf_counter() - started:.1f} s | {megabytes:,.0f} MB |"
+        f"| {names[0]} | {result} | {time.perf_counter() - started:.1f} s | "
+        f"{peak_megabytes():,.0f} MB |"
     )

@@ -64,12 +64,11 @@ def many_photographs(count):
 
 
 def added_memory(make_rows, work):
-    """What `work` adds to the peak of a process that holds the rows."""
+    """All that the process holds at its peak but the rows, the interpreter included."""
     rows = make_rows()
-    work(rows[:2000], 20)  # So that imports do not count.
-    before = peak_megabytes()
-    work(rows, 65_536)
-    return f"{peak_megabytes() - before:,.0f} MB beyond {rows.nbytes / 2**20:,.0f} MB of data"
+    work(rows)
+    data_size = rows.nbytes / 2**20
+    return f"{peak_megabytes() - data_size:,.0f} MB beyond {data_size:,.0f} MB of data"
 
 
 def peak_megabytes():
@@ -84,12 +83,12 @@ def million_sift():
     return rows.reshape(-1, 128)
 
 
-def search(rows, _):
+def search(rows):
     sightkit.NearestNeighbors(10).fit(rows).kneighbors(rows[:1000])
 
 
-def cluster(rows, words):
-    sightkit.KMeans(words, max_iter=3, random_state=0).fit(rows)
+def cluster(rows):
+    sightkit.KMeans(65_536, max_iter=3, random_state=0).fit(rows)
 
 
 JOBS = {

@@ -1,5 +1,7 @@
 """Folds for cross-validation that work with classes of any size."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -8,12 +10,17 @@ from sightkit._base.rows import Ids
 
 
 def held_out_folds(
-    labels: Ids, count: int, generator: np.random.Generator, groups: ArrayLike | None = None
+    labels: Ids,
+    count: int,
+    generator: np.random.Generator,
+    groups: ArrayLike | None = None,
+    enough: float = math.inf,
 ) -> list[Ids]:
     """Up to `count` disjoint sets of samples, with each class spread evenly over them.
 
     Samples with one name in `groups` stay together. A sample or group without which a class would
     have no training samples is in no fold. `labels` may be a matrix of samples × tags.
+    Once the folds hold `enough` samples, no more are added.
     """
     classes = labels if labels.ndim == 1 else np.zeros(len(labels), np.int64)
     units = np.arange(len(labels))
@@ -33,5 +40,9 @@ def held_out_folds(
         is_inside = fold_of_unit[units] == fold
         is_left = np.bincount(classes[~is_inside], minlength=classes.max() + 1) > 0
         fold_of_unit[units[is_inside & ~is_left[classes]]] = -1
-    folds = (np.flatnonzero(fold_of_unit[units] == fold) for fold in range(count))
-    return [fold for fold in folds if len(fold)]
+    folds: list[Ids] = []
+    for fold in range(count):
+        members = np.flatnonzero(fold_of_unit[units] == fold)
+        if len(members) and sum(map(len, folds)) < enough:
+            folds.append(members)
+    return folds

@@ -115,7 +115,6 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transformer):  # typ
             moves += members @ np.subtract(rows[part], self.cluster_centers_[labels], dtype=float)
         moves /= np.where(self.counts_ > 0, self.counts_, 1)[:, None]
         self.cluster_centers_ = (self.cluster_centers_ + moves).astype(self.cluster_centers_.dtype)
-        self._mark_fitted()
         return self
 
     def predict(self, X: ArrayLike) -> Ids:

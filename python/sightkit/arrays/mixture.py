@@ -14,6 +14,7 @@ from sightkit._base.checks import Seed, check_choice, check_number, check_seed, 
 from sightkit._base.estimators import Estimator
 from sightkit._base.progress import showing_progress, stage
 from sightkit._base.rows import CheckedRows, Doubles, Ids, Rows, check_rows
+from sightkit.arrays.kmeans import KMeans
 
 if TYPE_CHECKING:
     from sightkit._native import _sightkit_core
@@ -199,13 +200,9 @@ class GaussianMixture(DensityMixin, Estimator):  # type: ignore[misc]
             given["variances"] = 1 / given.pop("precisions")
         if len(given) == 3:
             return _Parameters(**given)
-        ones, centres = np.ones(len(rows)), given.get("means")
-        if centres is None:
-            centres = rows[
-                _native.core.seed_centres(rows, ones, count, int(generator.integers(2**63)))
-            ]
-        centres, labels, _ = _native.core.lloyd(
-            rows, ones, centres, 0 if "means" in given else rounds, 1e-4
-        )
-        start = self._maximise(centres, _native.core.labelled_moments(centres, rows, labels))
+        init, rounds = (given["means"], 0) if "means" in given else ("k-means++", rounds)
+        clusters = KMeans(count, init=init, max_iter=rounds, random_state=generator)._fit(rows)
+        centres = clusters.cluster_centers_
+        moments = _native.core.labelled_moments(centres, rows, clusters.labels_)
+        start = self._maximise(centres, moments)
         return start._replace(**given)

@@ -141,9 +141,8 @@ def main(arguments: list[str] | None = None) -> None:
     from sightkit.cli.output import describe_error, note
 
     if arguments is None:  # The process is ours.
-        gc.set_threshold(
-            100_000
-        )  # Importing scikit-learn otherwise spends a tenth of its time there.
+        # Importing scikit-learn otherwise spends a tenth of its time there.
+        gc.set_threshold(100_000)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():

@@ -41,8 +41,7 @@ def run_train(
     if not tags and len(set(training.labels)) == 1:
         raise ValueError(
             f"{data} holds only one class, {training.labels[0]!r}; a classifier needs at least "
-            "two, "
-            "such as two folders of images directly in the folder that you give"
+            "two, such as two folders of images directly in the folder that you give"
         )
     facts: dict[str, Any] = {"model": str(output), "scored_on": "test" if test else "held-out"}
     if testing is not None:
@@ -137,9 +136,7 @@ def _joined(cell: Any, style: str) -> str:
 
 
 def _answer(model: Any, images: list[Path], min_confidence: float | None) -> list[tuple[Any, Any]]:
-    if not hasattr(
-        getattr(getattr(model, "classifier_", model), "classifier", model), "predict_proba"
-    ):
+    if not hasattr(model, "predict_proba"):
         if min_confidence is not None:
             raise ValueError("--min-confidence needs a classifier that gives probabilities")
         predicted = model.predict(images)

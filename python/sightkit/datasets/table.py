@@ -146,20 +146,20 @@ def _split_tags(cell: str) -> list[str]:
 def _read_rows(path: Path) -> list[_Row]:
     text = read_text(path)
 
-    def fit(separator: str) -> tuple[int, int]:
+    def fit(reading: tuple[str, list[_Row]]) -> tuple[int, int]:
         """Under the right separator, paths stand alone in their cells, beside something else."""
-        rows = _parse(text, separator)
+        _, rows = reading
         names = [
             cell for _, cells in rows if len(cells) > 1 for cell in cells if _is_image_name(cell)
         ]
         return len(names), -sum(map(len, names))
 
-    separator = max(_SEPARATORS, key=fit)
+    separator, rows = max(((mark, _parse(text, mark)) for mark in _SEPARATORS), key=fit)
     try:
         _parse(text, separator, strict=True)
     except ValueError as error:
         raise ValueError(f"{path}, {error}") from None
-    return _parse(text, separator)
+    return rows
 
 
 def _split(path: Path) -> tuple[list[str], list[_Row], int]:

@@ -15,7 +15,7 @@ from sightkit._base.parallel import map_items
 from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Floats, Rows, check_rows
 from sightkit.arrays.kmeans import KMeans
-from sightkit.features.base import ImageTransformer, check_levels, root_shares
+from sightkit.features.base import ImageTransformer, check_levels, root_shares, unit
 from sightkit.features.local import Extractor, LocalFeatures
 from sightkit.features.patches import Patches
 from sightkit.io.images import check_images, read_image
@@ -243,20 +243,11 @@ def signed_roots(values: Floats) -> Floats:
     return np.copysign(np.sqrt(np.abs(values)), values, out=values)
 
 
-def unit_along(values: Floats, first_axis: int) -> Floats:
-    """Scales what the axes from `first_axis` on span to length 1, in place. Zeros stay."""
-    flat = values.reshape(*values.shape[:first_axis], -1)
-    flat /= np.maximum(np.sqrt(np.einsum("...i,...i->...", flat, flat)), np.float32(1e-30))[
-        ..., None
-    ]
-    return values
-
-
 def join_cells(values: Floats, levels: int) -> Floats:
     """Scales the cells in place, so that every level counts the same and the whole has length 1."""
-    unit_along(values, 1)
+    unit(values, 1)
     if levels:
         numbers = np.arange(levels + 1)
         values *= np.repeat(0.5**numbers, 4**numbers).astype(np.float32)[:, None, None]
-        unit_along(values, 0)
+        unit(values)
     return values

@@ -8,7 +8,8 @@ import numpy as np
 from sightkit._base.checks import Seed, check_whole
 from sightkit._base.rows import Floats, Rows
 from sightkit.arrays.mixture import GaussianMixture
-from sightkit.encoders.base import Encoder, join_cells, signed_roots, unit_along
+from sightkit.encoders.base import Encoder, join_cells, signed_roots
+from sightkit.features.base import unit
 from sightkit.features.local import Extractor
 
 _EM_ROUNDS, _EM_TOLERANCE = 15, 1e-2
@@ -90,6 +91,6 @@ class FisherVector(Encoder):
             pulls = sums[:, :, 1:] * scales
             pulls[:, :, width:] -= sums[:, :, :1] * per_mass
             signed_roots(pulls)
-            return join_cells(unit_along(pulls, 2) if self.intra_normalize else pulls, self.levels)
+            return join_cells(unit(pulls, 2) if self.intra_normalize else pulls, self.levels)
 
         return finish

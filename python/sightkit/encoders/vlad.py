@@ -7,7 +7,8 @@ import numpy as np
 
 from sightkit._base.checks import Seed
 from sightkit._base.rows import Floats, Rows
-from sightkit.encoders.base import Encoder, join_cells, signed_roots, unit_along
+from sightkit.encoders.base import Encoder, join_cells, signed_roots
+from sightkit.features.base import unit
 from sightkit.features.local import Extractor
 
 
@@ -66,6 +67,4 @@ class VLAD(Encoder):
         return self._word_encoder(self.vocabulary_, "nearest", 1)
 
     def _finisher(self) -> Callable[[Floats], Floats]:
-        return lambda sums: join_cells(
-            unit_along(signed_roots(sums[:, :, 1:].copy()), 2), self.levels
-        )
+        return lambda sums: join_cells(unit(signed_roots(sums[:, :, 1:].copy()), 2), self.levels)

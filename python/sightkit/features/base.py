@@ -108,8 +108,10 @@ def root_shares(counts: Floats, levels: int) -> Floats:
     return roots
 
 
-def unit(vector: Floats) -> Floats:
-    """Scaled to length 1, in place, unless it is zero."""
-    flat = vector.reshape(-1)
-    vector /= max(np.sqrt(np.einsum("i,i", flat, flat)), np.float32(1e-30))
-    return vector
+def unit(values: Floats, first_axis: int = 0) -> Floats:
+    """Scales what the axes from `first_axis` on span to length 1, in place. Zeros stay."""
+    outer = values.shape[:first_axis]
+    flat = values.reshape(*outer, -1)
+    lengths = np.maximum(np.sqrt(np.einsum("...i,...i->...", flat, flat)), np.float32(1e-30))
+    values /= lengths.reshape(outer + (1,) * (values.ndim - first_axis))
+    return values

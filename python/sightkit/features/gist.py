@@ -91,9 +91,8 @@ def _filters(
         turn = np.angle(
             (fx + 1j * fy) * np.exp(-1j * np.pi * np.arange(angles) / angles)[:, None, None]
         )
-        gabors = 0.5 ** (
-            (2 * octaves) ** 2 + (2 * angles * turn / np.pi) ** 2
-        )  # Neighbours cross at half.
+        # Neighbours cross at half.
+        gabors = 0.5 ** ((2 * octaves) ** 2 + (2 * angles * turn / np.pi) ** 2)
         places = (np.arange(count) * side / count + 0.5 - margin) * grid / size
         reach = side / count * grid / size
         cells = np.arange(grid)[:, None]

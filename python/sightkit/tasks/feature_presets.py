@@ -61,8 +61,14 @@ class _Facts:
         return min(most, max(_FEWEST_CENTRES, self.count))
 
     @property
-    def occupancy(self) -> float:
-        return 0.1 if self.count > _FEW_IMAGES else 0.4
+    def aggregation(self) -> dict[str, Any]:
+        """What the Fisher vectors and VLAD have in common."""
+        return {
+            "occupancy": 0.1 if self.count > _FEW_IMAGES else 0.4,
+            "position": True,
+            "max_side": _PHOTO_SIDE,
+            "random_state": self.seed,
+        }
 
     def sift(self) -> DenseSIFT:
         sizes = [size for size in (2, 4, 6, 8, 12) if 6 * size <= min(self.size)]
@@ -73,12 +79,9 @@ def _fisher(facts: _Facts) -> FisherVector:
     return FisherVector(
         facts.sift(),
         facts.centres(128 if facts.count <= _MOST_WITH_ALL_COMPONENTS else 32),
-        occupancy=facts.occupancy,
         pca=62,
-        position=True,
         levels=int(facts.count <= _MOST_WITH_PYRAMID),
-        max_side=_PHOTO_SIDE,
-        random_state=facts.seed,
+        **facts.aggregation,
     )
 
 
@@ -105,15 +108,7 @@ def _for_photographs(facts: _Facts) -> tuple[list[tuple[Any, float]], str]:
     patches = Patches(4 if facts.has_color else 6, facts.step, color=facts.has_color)
     parts: list[tuple[Any, float]] = [
         (
-            FisherVector(
-                patches,
-                facts.centres(64),
-                occupancy=facts.occupancy,
-                pca=30,
-                position=True,
-                max_side=_PHOTO_SIDE,
-                random_state=facts.seed,
-            ),
+            FisherVector(patches, facts.centres(64), pca=30, **facts.aggregation),
             0.4 if facts.has_color else 0.2,
         ),
         (LBP(levels=1), 0.12),
@@ -126,15 +121,7 @@ def _for_photographs(facts: _Facts) -> tuple[list[tuple[Any, float]], str]:
 
 _PRESETS: dict[str, Callable[[_Facts], Any]] = {
     "fisher": _fisher,
-    "vlad": lambda f: VLAD(
-        f.sift(),
-        f.centres(128),
-        occupancy=f.occupancy,
-        pca=62,
-        position=True,
-        max_side=_PHOTO_SIDE,
-        random_state=f.seed,
-    ),
+    "vlad": lambda f: VLAD(f.sift(), f.centres(128), pca=62, **f.aggregation),
     "spm": lambda f: BagOfWords(
         DenseSIFT(8), 400, levels=2, max_side=_PYRAMID_SIDE, random_state=f.seed
     ),

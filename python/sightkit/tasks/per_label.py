@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
+from sklearn.utils.metaestimators import available_if
 
 from sightkit._base.estimators import Estimator
 from sightkit._base.rows import Doubles, Rows
@@ -29,12 +30,14 @@ class PerLabel(Estimator):
     def predict(self, X: Rows) -> NDArray[Any]:
         return self._each(X, lambda member: member.predict(X))
 
+    @available_if(lambda self: hasattr(self.classifier, "predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Rows) -> Doubles:
         return self._each(X, lambda member: member.predict_proba(X)[:, 1])
 
     def decision_function(self, X: Rows) -> Doubles:
         if not hasattr(self.classifier, "decision_function"):
-            return self.predict_proba(X) - 0.5
+            chances: Doubles = self.predict_proba(X)
+            return chances - 0.5
         return self._each(X, lambda member: member.decision_function(X), absent=-1)
 
     def _each(self, X: Rows, answer: Any, absent: int = 0) -> NDArray[Any]:

@@ -34,10 +34,7 @@ def cross_predict(
 ) -> tuple[Ids, NDArray[Any]]:
     """The held-out samples, and the label or the tags' scores of each."""
     codes = targets if targets.ndim == 2 else np.unique(targets, return_inverse=True)[1]
-    parts: list[Ids] = []
-    for part in held_out_folds(codes, folds, np.random.default_rng(seed), groups):
-        if sum(map(len, parts)) < _ENOUGH_HELD_OUT:
-            parts.append(part)
+    parts = held_out_folds(codes, folds, np.random.default_rng(seed), groups, _ENOUGH_HELD_OUT)
     if not parts:
         return np.empty(0, np.int64), targets[:0]
     held_out = np.concatenate(parts)

@@ -210,9 +210,8 @@ class Neighbors(Estimator):
                 tried = self.efforts_[:, : max(k, _FEWEST_TRIED)]
                 effort = np.quantile(tried, recall, method="higher") * max(1, k / tried.shape[1])
                 state.efforts[k, recall] = float(effort)
-            thinning = max(
-                1, self.n_rows_at_fit_ / state.rows.count
-            )  # Neighbours then lie further out.
+            # After removals, the neighbours lie further out.
+            thinning = max(1, self.n_rows_at_fit_ / state.rows.count)
             return approximate.search(
                 state.method, state.rows, queries, k, state.efforts[k, recall] * thinning
             )

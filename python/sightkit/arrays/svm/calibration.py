@@ -27,10 +27,8 @@ def fit_sharpness(
 ) -> float:
     """`decide_without(samples)` trains on the other samples and gives the decisions for these."""
     used = np.flatnonzero(weights)
-    samples: list[Ids] = []
-    for fold in held_out_folds(labels[used], _FOLDS, generator):
-        if sum(map(len, samples)) < _ENOUGH_SAMPLES:
-            samples.append(used[fold])
+    folds = held_out_folds(labels[used], _FOLDS, generator, enough=_ENOUGH_SAMPLES)
+    samples = [used[fold] for fold in folds]
     if not samples:
         return 1.0
     decisions = np.concatenate([decide_without(fold) for fold in samples])

@@ -22,11 +22,9 @@ from benchmarks import data
 from sightkit import datasets
 from tests.pictures import data_set
 
-FASHION = Path("/usr/share/datasets/fashion-mnist")
-
 
 def classify(name, make, tags=False):
-    root = FASHION if name == "fashion" else data_set(name)
+    root = data.FASHION if name == "fashion" else data_set(name)
     train, test = (datasets.load(root, split, tags=tags) for split in ("train", "test"))
     model = make().fit(train.images, train.labels)
     if tags:

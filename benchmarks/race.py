@@ -26,9 +26,8 @@ def peer(module):
 class Race:
     title = ""
     threads = None  # All of them.
-    cases = (
-        None,
-    )  # A race may be run on several; the methods find the current one in `self.case`.
+    # A race may be run on several; the methods find the current one in `self.case`.
+    cases = (None,)
 
     per = 1  # The timed function does the work this many times.
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sightkit import datasets as datasets
     from sightkit import metrics as metrics
+    from sightkit._base.boxes import Detections as Detections
     from sightkit.arrays.distances import pairwise_distances as pairwise_distances
     from sightkit.arrays.kernels import pairwise_kernels as pairwise_kernels
     from sightkit.arrays.kmeans import KMeans as KMeans
@@ -54,6 +55,7 @@ _HOMES = {
     "DeepFeatures": "features.deep",
     "DeepPatches": "features.deep",
     "DenseSIFT": "features.dense_sift",
+    "Detections": "_base.boxes",
     "FisherVector": "encoders.fisher_vector",
     "GIST": "features.gist",
     "GaussianMixture": "arrays.mixture",

@@ -1,0 +1,78 @@
+"""Boxes, which are (x0, y0, x1, y1) on pixel edges from 0, and what a detector finds."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sightkit._base.rows import Doubles, Ids
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    """What was found in one image, best first. Indexing picks some, as in `found[:3]`.
+
+    Attributes
+    ----------
+    boxes : array, n × 4
+        (x0, y0, x1, y1), in the pixels of the upright image.
+    scores : array, n
+        From 0 to 1.
+    labels : array, n
+    exemplars : array, n, or None
+        From `ExemplarDetector`: the number of the training box that matched.
+    """
+
+    boxes: Doubles
+    scores: Doubles
+    labels: NDArray[Any]
+    exemplars: Ids | None = None
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, which: Any) -> Self:
+        rows = np.atleast_1d(np.arange(len(self))[which])
+        columns = {field.name: getattr(self, field.name) for field in fields(self)}
+        return replace(self, **{name: c[rows] for name, c in columns.items() if c is not None})
+
+
+def check_boxes(boxes: ArrayLike, name: str) -> Doubles:
+    """The boxes of one image, as n × 4. One box may stand alone, and there may be none."""
+    try:
+        corners = np.array(boxes, np.float64, ndmin=2, order="C")
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be rows of four numbers, (x0, y0, x1, y1)") from None
+    if corners.size == 0:
+        return np.empty((0, 4))
+    if corners.shape[1:] != (4,):
+        raise ValueError(f"{name} must be n × 4, (x0, y0, x1, y1), not {corners.shape}")
+    is_sound = np.isfinite(corners).all(axis=1) & (corners[:, :2] <= corners[:, 2:]).all(axis=1)
+    if not is_sound.all():
+        row = int(is_sound.argmin())
+        raise ValueError(
+            f"{name}, box {row}: {corners[row].tolist()} is inverted or not finite; "
+            "a box is (x0, y0, x1, y1), not (x, y, width, height)"
+        )
+    return corners
+
+
+def box_areas(boxes: Doubles) -> Doubles:
+    areas: Doubles = (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+    return areas
+
+
+def box_intersections(a: Doubles, b: Doubles) -> Doubles:
+    """The area that each of `a` shares with each of `b`."""
+    sides = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])
+    shared: Doubles = sides.clip(0).prod(axis=2)
+    return shared
+
+
+def box_iou(a: Doubles, b: Doubles) -> Doubles:
+    """Intersection over union of each of `a` with each of `b`; 0 where both are empty."""
+    shared = box_intersections(a, b)
+    union = box_areas(a)[:, None] + box_areas(b) - shared
+    overlaps: Doubles = np.divide(shared, union, out=np.zeros_like(shared), where=union > 0)
+    return overlaps

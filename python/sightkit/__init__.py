@@ -43,6 +43,9 @@ if TYPE_CHECKING:
     from sightkit.tasks.cache import caching as caching
     from sightkit.tasks.classifier import ImageClassifier as ImageClassifier
     from sightkit.tasks.cnn import CNNClassifier as CNNClassifier
+    from sightkit.tasks.regions import crop_regions as crop_regions
+    from sightkit.tasks.template import TemplateMatch as TemplateMatch
+    from sightkit.tasks.template import match_template as match_template
 
 __version__ = "0.1.0"
 
@@ -69,12 +72,15 @@ _HOMES = {
     "NearestNeighbors": "arrays.neighbors.nearest",
     "Patches": "features.patches",
     "SVC": "arrays.svm.svc",
+    "TemplateMatch": "tasks.template",
     "Textons": "features.textons",
     "TinyImage": "features.tiny_image",
     "VLAD": "encoders.vlad",
     "caching": "tasks.cache",
+    "crop_regions": "tasks.regions",
     "deskew": "features.tiny_image",
     "load": "io.models",
+    "match_template": "tasks.template",
     "pairwise_distances": "arrays.distances",
     "pairwise_kernels": "arrays.kernels",
     "quantize": "arrays.quantize",

@@ -1,7 +1,7 @@
 """From labelled or tagged images to a classifier of new ones."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
+from sightkit._base.boxes import Detections
 from sightkit._base.checks import Seed, check_choice, check_names, check_seed, check_whole
 from sightkit._base.estimators import Classifier
 from sightkit._base.progress import showing_progress, stage
@@ -18,7 +19,7 @@ from sightkit.arrays.svm.linear import LinearSVC
 from sightkit.features.base import ImageTransformer
 from sightkit.io.images import Images, check_images
 from sightkit.metrics import mean_average_precision
-from sightkit.tasks import cache, classifier_presets, feature_presets, validation
+from sightkit.tasks import cache, classifier_presets, feature_presets, regions, validation
 from sightkit.tasks.per_label import PerLabel
 from sightkit.tasks.scaling import FeatureScaler
 
@@ -132,6 +133,46 @@ class ImageClassifier(Classifier):
     @_offers("decision_function")  # type: ignore[untyped-decorator]
     def decision_function(self, images: Images) -> Doubles:
         return self._apply("decision_function", images)
+
+    @_offers("predict_proba")  # type: ignore[untyped-decorator]
+    def score_regions(self, images: Images, boxes: Iterable[ArrayLike]) -> list[Doubles]:
+        """For each image, the probability of each of `classes_` in each of its boxes.
+
+        `boxes` has an array of n × 4, (x0, y0, x1, y1), for each image. They are cut out as by
+        `crop_regions`. A box that lies wholly outside its image scores 0 for every class.
+        """
+        self._derived()
+        with showing_progress(self.verbose):
+            scored = regions.scored_regions(self.predict_proba, len(self.classes_), images, boxes)
+            return [scores for _, scores in scored]
+
+    @_offers("predict_proba")  # type: ignore[untyped-decorator]
+    def predict_regions(
+        self,
+        images: Images,
+        boxes: Iterable[ArrayLike],
+        *,
+        background: Any = None,
+        min_score: float | None = 0.5,
+        max_overlap: float = 0.3,
+    ) -> list[Detections]:
+        """For each image, those of its boxes that hold an object, clipped to it, best first.
+
+        Parameters
+        ----------
+        images, boxes
+            As in `score_regions`.
+        background : label, optional
+            The class that means "no object". It is never reported.
+        min_score : float or None
+            A box is reported for each class with at least this probability. None keeps all.
+        max_overlap : float
+            The largest intersection over union with a better box of the same class.
+        """
+        self._derived()
+        with showing_progress(self.verbose):
+            scored = regions.scored_regions(self.predict_proba, len(self.classes_), images, boxes)
+            return regions.best_regions(scored, self.classes_, background, min_score, max_overlap)
 
     def score(self, images: Images, labels: Any, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy, or for tags the mean average precision."""

@@ -1,23 +1,30 @@
-"""Labelled images, from the layouts in which people keep them. `load` recognises each of them."""
+"""Images with labels or boxes, from the layouts in which people keep them."""
 
 from sightkit.datasets.binary import load_cifar, load_idx, read_idx
+from sightkit.datasets.boxed import BoxedImages
+from sightkit.datasets.coco import load_coco
 from sightkit.datasets.folders import find_images, load_folders
 from sightkit.datasets.labelled import LabelledImages
-from sightkit.datasets.layouts import load
+from sightkit.datasets.layouts import load, load_boxes
 from sightkit.datasets.table import load_csv
 from sightkit.datasets.voc import VocImage, load_voc, load_voc_tags, read_mask
+from sightkit.datasets.yolo import load_yolo
 
 __all__ = [
+    "BoxedImages",
     "LabelledImages",
     "VocImage",
     "find_images",
     "load",
+    "load_boxes",
     "load_cifar",
+    "load_coco",
     "load_csv",
     "load_folders",
     "load_idx",
     "load_voc",
     "load_voc_tags",
+    "load_yolo",
     "read_idx",
     "read_mask",
 ]

@@ -4,10 +4,9 @@ import os
 import re
 from pathlib import Path
 
-from sightkit.datasets.labelled import IMAGE_SUFFIXES, LabelledImages, clean_name
+from sightkit.datasets.labelled import IMAGE_SUFFIXES, SPLIT_NAMES, LabelledImages, clean_name
 
 _SYSTEM_NAMES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin"}
-_SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validation"}
 
 
 def find_images(
@@ -66,7 +65,7 @@ def load_folders(root: str | os.PathLike[str]) -> LabelledImages:
 def folder_splits(root: Path) -> dict[str, Path]:
     """Folders such as "train" and "seg_test" of class folders, beside another split or alone."""
     folders = _list(root)[1]
-    words = ((_SPLIT_NAMES & set(re.split("[^a-z]", f.name.lower())), f) for f in folders)
+    words = ((SPLIT_NAMES & set(re.split("[^a-z]", f.name.lower())), f) for f in folders)
     named = {min(found): folder for found, folder in words if found}
     splits = {name: folder for name, folder in named.items() if _list(folder)[1]}
     return splits if len(named) >= min(2, len(folders)) else {}

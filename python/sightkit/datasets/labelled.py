@@ -1,6 +1,9 @@
 """What every reader of a data set returns."""
 
+import json
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +17,7 @@ IMAGE_SUFFIXES = frozenset(
     )
     for suffix in row.split()
 )
+SPLIT_NAMES = frozenset({"train", "training", "test", "testing", "val", "valid", "validation"})
 
 
 @dataclass
@@ -47,9 +51,23 @@ def clean_name(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def read_text(path: Path) -> str:
+def folded(name: str) -> str:
+    """In single letters, the case may be the point."""
+    return name.casefold() if len(name) > 1 else name
+
+
+def commonest_spellings(names: Iterable[str]) -> dict[str, str]:
+    """For each `folded` name."""
+    return {folded(name): name for name, _ in Counter(names).most_common()[::-1]}
+
+
+def read_text(path: Path, most: int = -1) -> str:
+    """UTF-8, or what Windows calls Unicode."""
     try:
-        return path.read_text("utf-8-sig")
+        with path.open("rb") as file:
+            encoding = json.detect_encoding(file.read(4))
+        with path.open(encoding=encoding) as text:
+            return text.read(most)
     except UnicodeDecodeError as error:
         raise ValueError(
             f"{path} is not UTF-8 text (byte {error.start}); save it as UTF-8"

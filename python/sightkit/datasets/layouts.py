@@ -5,15 +5,21 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
-from sightkit.datasets import binary, voc
+from sightkit.datasets import binary, coco, voc, yolo
+from sightkit.datasets.boxed import BoxedImages
 from sightkit.datasets.folders import folder_splits, load_folders
 from sightkit.datasets.labelled import LabelledImages
 from sightkit.datasets.table import load_csv
 
+Data = TypeVar("Data", LabelledImages, BoxedImages)
+
+_VALIDATION = ("val", "valid", "validation")
+_SYNONYMS = {"test": ("t10k",)} | dict.fromkeys(_VALIDATION, _VALIDATION)
 _STAND_INS = {
-    "train": ("train", "training", "trainval"),
-    "test": ("test", "t10k", "testing", "val", "valid", "validation"),
+    "train": ("training", "trainval"),
+    "test": ("testing", *_VALIDATION),
 }
 
 
@@ -26,29 +32,7 @@ def load(
     `split` does; "test" then falls back on a validation split. With `tags`, each image has a list
     of labels.
     """
-    path, is_named = Path(path), False
-    if not path.exists():
-        base, _, name = str(path).rpartition(":")
-        root, split = (
-            (Path(base), name) if base and Path(base).is_dir() else (path.parent, path.name)
-        )
-        if not _splits(root):
-            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
-        path, is_named = root, True
-    if splits := _splits(path):
-        names = [
-            split.lower(),
-            *(["t10k"] * (split.lower() == "test") if is_named else _STAND_INS.get(split, ())),
-        ]
-        if (chosen := next((name for name in names if name in splits), None)) is None:
-            raise ValueError(
-                f"{path} has no split {split!r}; name one of {', '.join(splits)}, as in "
-                f"{path}:{next(iter(splits))}"
-            )
-        data = splits[chosen]()
-        data.source = "" if is_named else f"the split {chosen!r} of {path}"
-    else:
-        data = _load_whole(path, tags)
+    data = _load_split(Path(path), split, _splits, partial(_load_whole, tags=tags))
     if tags:
         data.labels = [label if isinstance(label, list) else [label] for label in data.labels]
     elif isinstance(data.labels[0], list):
@@ -56,6 +40,83 @@ def load(
             raise ValueError(f"the images of {path} have several labels or none; use --task tag")
         data.labels, data.unsure = [labels[0] for labels in data.labels], None
     return data
+
+
+def load_boxes(
+    path: str | os.PathLike[str], split: str = "train", *, check_images: bool = False
+) -> BoxedImages:
+    """Read a VOC tree, COCO JSON or YOLO labels. Splits are named as for `load`.
+
+    A COCO file is read without its images too. With `check_images`, those that are missing are
+    left out and entered in `ignored`.
+    """
+    data = _load_split(Path(path), split, _box_splits, _load_all_boxes)
+    if not check_images:
+        return data
+    missing = {image for image in data.images if not image.is_file()}
+    if len(missing) == len(set(data.images)):
+        raise ValueError(f"found none of the images that {path} lists, such as {data.images[0]}")
+    data.ignored |= dict.fromkeys(sorted(missing), f"listed in {path}, but missing")
+    return data.take([i for i, image in enumerate(data.images) if image not in missing])
+
+
+def _load_split(
+    path: Path,
+    split: str,
+    splits_of: Callable[[Path], dict[str, Callable[[], Data]]],
+    load_whole: Callable[[Path], Data],
+) -> Data:
+    if is_named := not path.exists():
+        base, _, name = str(path).rpartition(":")
+        root, split = (
+            (Path(base), name) if base and Path(base).exists() else (path.parent, path.name)
+        )
+        if not (splits := splits_of(root)):
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
+        path = root
+    elif not (splits := splits_of(path)):
+        return load_whole(path)
+    names = [split.lower(), *_SYNONYMS.get(split.lower(), ())]
+    names += () if is_named else _STAND_INS.get(split, ())
+    if (chosen := next((name for name in names if name in splits), None)) is None:
+        raise ValueError(
+            f"{path} has no split {split!r}; name one of {', '.join(splits)}, as in "
+            f"{path}:{next(iter(splits))}"
+        )
+    data = splits[chosen]()
+    data.source = "" if is_named else f"the split {chosen!r} of {path}"
+    return data
+
+
+def _box_splits(root: Path) -> dict[str, Callable[[], BoxedImages]]:
+    if voc.has_xml(root):
+        return {name: partial(voc.load_voc_boxes, root, name) for name in voc.voc_splits(root)}
+    if files := coco.coco_splits(root):
+        return {name: partial(coco.load_coco, file) for name, file in files.items()}
+    if (splits := yolo.yolo_splits(root)) and yolo.is_yolo(root):
+        return {name: partial(yolo.load_yolo, root, name) for name in splits}
+    return {}
+
+
+def _load_all_boxes(path: Path) -> BoxedImages:
+    if path.suffix.lower() == ".json" and not path.is_dir():
+        return coco.load_coco(path)
+    if voc.has_xml(path):
+        return voc.load_voc_boxes(path)
+    if root := voc.voc_root(path):
+        return voc.load_voc_boxes(root, path)
+    if yolo.is_yolo(path):
+        return yolo.load_yolo(path)
+    files = coco.coco_files(path)
+    if len(files) > 1:
+        raise ValueError(f"{path} holds several JSON files; name one, such as {files[0]}")
+    # The folder may be that of one split's images.
+    if file := files[0] if files else coco.coco_splits(path.parent).get(path.name.lower()):
+        return coco.load_coco(file)
+    raise ValueError(
+        f"found no boxes in {path}; expected a VOC tree (JPEGImages and Annotations), COCO JSON "
+        "or YOLO labels"
+    )
 
 
 def _splits(root: Path) -> dict[str, Callable[[], LabelledImages]]:
@@ -76,9 +137,8 @@ def _splits(root: Path) -> dict[str, Callable[[], LabelledImages]]:
 def _load_whole(path: Path, tags: bool) -> LabelledImages:
     if path.is_dir():
         return voc.load_voc_tags(path) if voc.is_voc(path) else load_folders(path)
-    for root in path.resolve().parents[1:3]:
-        if path.suffix.lower() == ".txt" and voc.is_voc(root):
-            return voc.load_voc_tags(root, path)
+    if root := voc.voc_root(path):
+        return voc.load_voc_tags(root, path)
     if binary.is_idx_images(path):
         return binary.load_idx(path)
     if path.suffix.lower() == ".bin":

@@ -4,12 +4,18 @@ import csv
 import io
 import os
 import re
-from collections import Counter
 from pathlib import Path, PurePosixPath
 
-from sightkit.datasets.labelled import IMAGE_SUFFIXES, LabelledImages, clean_name, read_text
+from sightkit.datasets.labelled import (
+    IMAGE_SUFFIXES,
+    LabelledImages,
+    clean_name,
+    commonest_spellings,
+    folded,
+    read_text,
+)
 
-_SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t|"
 _LABEL_NAMES = {
     "label",
     "labels",
@@ -44,7 +50,7 @@ def load_csv(path: str | os.PathLike[str], *, tags: bool = False) -> LabelledIma
     """
     path = Path(path)
     header, rows, at = _split(path)
-    keys = [_key(name) for name in header]
+    keys = [column_key(name) for name in header]
     group = next((i for i, key in enumerate(keys) if key in _GROUP_NAMES), None)
     used = [
         i for i in range(len(header)) if i not in (at, group) and any(cells[i] for _, cells in rows)
@@ -72,9 +78,7 @@ def load_csv(path: str | os.PathLike[str], *, tags: bool = False) -> LabelledIma
         )
 
     data, labels, groups = LabelledImages(), dict[Path, list[str]](), dict[Path, str]()
-    spelling = {}  # The commonest spelling of a label wins.
-    for name, _ in Counter(cells[i] for _, cells in rows for i in columns).most_common()[::-1]:
-        spelling[_folded(name)] = name
+    spelling = commonest_spellings(cells[i] for _, cells in rows for i in columns)
     for line, cells in rows:
         image = path.parent / PurePosixPath(cells[at].replace("\\", "/"))
         if are_marks:
@@ -86,7 +90,7 @@ def load_csv(path: str | os.PathLike[str], *, tags: bool = False) -> LabelledIma
         if not tags and not any(names):
             data.ignored[image] = "no label"
             continue
-        names = [spelling.setdefault(_folded(name), name) for name in names]
+        names = [spelling.setdefault(folded(name), name) for name in names]
         known = labels.setdefault(image, [])
         known += [name for name in dict.fromkeys(names) if name and name not in known]
         if len(known) > 1 and not tags:
@@ -105,16 +109,11 @@ def load_csv(path: str | os.PathLike[str], *, tags: bool = False) -> LabelledIma
     return data
 
 
-def _folded(name: str) -> str:
-    """In single letters, the case may be the point."""
-    return name.casefold() if len(name) > 1 else name
-
-
 def _is_image_name(cell: str) -> bool:
     return cell[cell.rfind(".") :].lower() in IMAGE_SUFFIXES
 
 
-def _parse(text: str, separator: str, strict: bool = False) -> list[_Row]:
+def parse_rows(text: str, separator: str, strict: bool = False) -> list[_Row]:
     reader = csv.reader(
         io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
     )
@@ -133,7 +132,7 @@ def _parse(text: str, separator: str, strict: bool = False) -> list[_Row]:
     return [(line, cells) for line, cells in rows if any(cells)]
 
 
-def _key(name: str) -> str:
+def column_key(name: str) -> str:
     return re.sub(r"[\s_-]", "", name.lower())
 
 
@@ -154,9 +153,9 @@ def _read_rows(path: Path) -> list[_Row]:
         ]
         return len(names), -sum(map(len, names))
 
-    separator, rows = max(((mark, _parse(text, mark)) for mark in _SEPARATORS), key=fit)
+    separator, rows = max(((mark, parse_rows(text, mark)) for mark in SEPARATORS), key=fit)
     try:
-        _parse(text, separator, strict=True)
+        parse_rows(text, separator, strict=True)
     except ValueError as error:
         raise ValueError(f"{path}, {error}") from None
     return rows
@@ -173,7 +172,9 @@ def _split(path: Path) -> tuple[list[str], list[_Row], int]:
     first = with_image[0]
     at = next(i for i, cell in enumerate(rows[first][1]) if _is_image_name(cell))
     known = [
-        i for i in range(first) if _LABEL_NAMES & set(map(_key, rows[i][1])) and len(rows[i][1]) > 1
+        i
+        for i in range(first)
+        if _LABEL_NAMES & set(map(column_key, rows[i][1])) and len(rows[i][1]) > 1
     ]
     first = known[-1] + 1 if known else first
     header = rows[first - 1][1] if first and sum(map(bool, rows[first - 1][1])) > 1 else []

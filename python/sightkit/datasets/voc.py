@@ -10,15 +10,23 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from sightkit.datasets.boxed import BoxedImages
+from sightkit.datasets.entries import as_flag
 from sightkit.datasets.folders import find_images
-from sightkit.datasets.labelled import LabelledImages, clean_name, entries_of, read_text
+from sightkit.datasets.labelled import (
+    LabelledImages,
+    clean_name,
+    commonest_spellings,
+    entries_of,
+    folded,
+    read_text,
+)
 
 VOID = 255
 _VOC_CLASSES = (
     "background aeroplane bicycle bird boat bottle bus car cat chair cow diningtable dog horse "
     "motorbike person pottedplant sheep sofa train tvmonitor"
 )
-_TRUTHS = {"": False, "0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +59,18 @@ def is_voc(root: Path) -> bool:
     return "jpegimages" in entries and any(
         name in entries for name in ("annotations", "segmentationclass")
     )
+
+
+def has_xml(root: Path) -> bool:
+    """Whether it is a VOC tree with XML files. COCO's may lie in folders of the same names."""
+    folder = entries_of(root).get("annotations")
+    return bool(folder and is_voc(root) and any(n.endswith(".xml") for n in entries_of(folder)))
+
+
+def voc_root(image_set: Path) -> Path | None:
+    """The tree that a file is an image set of, if any."""
+    roots = image_set.resolve().parents[1:3] if image_set.suffix.lower() == ".txt" else ()
+    return next(filter(is_voc, roots), None)
 
 
 def voc_splits(root: Path) -> dict[str, Path]:
@@ -104,6 +124,29 @@ def load_voc(
             VocImage(images[name], corners, labels, np.array(difficult, bool), bool(xml), *masks)
         )
     return found
+
+
+def load_voc_boxes(
+    root: str | os.PathLike[str], split: str | os.PathLike[str] | None = None
+) -> BoxedImages:
+    """The annotated images. The classes are numbered from 1, in the order of their names."""
+    entries, data = load_voc(root, split), BoxedImages()
+    spelling = commonest_spellings(label for entry in entries for label in entry.labels)
+    for entry in entries:
+        if entry.has_annotation:
+            labels = [spelling[folded(label)] for label in entry.labels]
+            data.add(entry.image, entry.boxes, labels, difficult=entry.difficult)
+        else:
+            data.ignored[entry.image] = "no annotation"
+    folders = entries_of(Path(root))
+    stems = {path.stem.lower() for path in find_images(folders["jpegimages"])}
+    for name, path in entries_of(folders.get("annotations", Path(root, "Annotations"))).items():
+        if name.endswith(".xml") and not name.startswith(".") and name[:-4] not in stems:
+            data.ignored[path] = "an annotation without its image"
+    if not data.images:
+        raise ValueError(f"{root} has no annotated images")
+    data.categories = dict(enumerate(sorted(spelling.values()), 1))
+    return data
 
 
 def load_voc_tags(
@@ -163,8 +206,13 @@ def _read_set(root: Path, split: str | os.PathLike[str], images: dict[str, Path]
 
 
 def _read_objects(path: Path) -> tuple[list[list[float]], list[str], list[bool]]:
+    content: str | bytes
+    try:  # An editor changes the encoding, but not what the first line says of it.
+        content = read_text(path)
+    except ValueError:
+        content = path.read_bytes()
     try:
-        root = ElementTree.fromstring(path.read_bytes().lstrip())
+        root = ElementTree.fromstring(content.lstrip())
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise ValueError(f"{path} is not readable XML: {error}") from None
     for element in root.iter():
@@ -185,11 +233,12 @@ def _read_objects(path: Path) -> tuple[list[list[float]], list[str], list[bool]]
             raise ValueError(
                 f"{path}, object {number}: the box {corners} is inverted or not finite"
             )
-        if not name or hard.lower() not in _TRUTHS:
-            raise ValueError(
-                f"{path}, object {number}: it needs a name, and 'difficult' must be 0 or 1"
-            )
+        if not name:
+            raise ValueError(f"{path}, object {number}: it needs a name")
+        try:
+            difficult.append(as_flag(hard, "difficult"))
+        except ValueError as error:
+            raise ValueError(f"{path}, object {number}: {error}") from None
         boxes.append([x0 - 1, y0 - 1, x1, y1])  # VOC counts pixels from 1, and includes the last.
         labels.append(clean_name(name))
-        difficult.append(_TRUTHS[hard.lower()])
     return boxes, labels, difficult

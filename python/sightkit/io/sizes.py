@@ -1,0 +1,21 @@
+"""The size of an image file, from its header."""
+
+import os
+
+from PIL import ExifTags, Image
+
+from sightkit.io.images import _FORMATS, UnreadableImageError
+
+_SIDEWAYS = (5, 6, 7, 8)
+
+
+def upright_size(path: str | os.PathLike[str]) -> tuple[int, int]:
+    """The width and height of what `read_image` would give."""
+    try:
+        with Image.open(path, formats=_FORMATS) as image:
+            width, height = image.size
+            # Pillow gives a TIFF's size as it is once upright.
+            turn = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation)
+    except Exception as error:  # Pillow reports damage under many types.
+        raise UnreadableImageError(f"cannot read the image {os.fspath(path)}: {error}") from None
+    return (height, width) if turn in _SIDEWAYS else (width, height)

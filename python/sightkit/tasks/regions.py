@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sightkit import _native
-from sightkit._base import boxes as box_tools
-from sightkit._base.boxes import Detections, check_boxes
+from sightkit._base.boxes import Detections, check_boxes, suppress
 from sightkit._base.checks import check_number
 from sightkit._base.parallel import map_items
 from sightkit._base.progress import stage
@@ -102,7 +101,7 @@ def best_regions(
     for regions, scores in scored:
         rows, columns = np.nonzero((scores >= least) & is_object & regions.is_inside[:, None])
         found = Detections(regions.boxes[rows], scores[rows, columns], classes[columns])
-        results.append(found[box_tools.suppress(found.boxes, found.scores, columns, max_overlap)])
+        results.append(found[suppress(found.boxes, found.scores, columns, max_overlap)])
     return results
 
 
@@ -145,7 +144,7 @@ def _cut(job: tuple[ImageSource, Doubles]) -> _Regions:
     pixels = read_image(image).view()
     pixels.flags.writeable = False  # The crops share them, and they may be the user's.
     size = np.array(pixels.shape[1::-1])
-    is_inside = ((boxes[:, :2] < size) & (boxes[:, 2:] > 0)).all(axis=1)
+    is_inside = np.logical_and.reduce((boxes[:, :2] < size) & (boxes[:, 2:] > 0), axis=1)
     clipped = boxes.clip(0, np.tile(size, 2))
     edges = np.floor(clipped + 0.5).astype(np.int64)
     edges[:, :2] = np.minimum(edges[:, :2], size - 1)

@@ -19,8 +19,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 
 from sightkit import _native
-from sightkit._base import boxes as box_tools
-from sightkit._base.boxes import Detections
+from sightkit._base.boxes import Detections, suppress
 from sightkit._base.checks import check_number
 from sightkit._base.parallel import map_items
 from sightkit._base.rows import Doubles, Floats
@@ -28,10 +27,11 @@ from sightkit.features.base import read_resized, with_channels
 from sightkit.io.images import ImageSource, Pixels, read_image
 
 _TILE_SIDE = 384  # A tile this large stays in the cache.
-_TEMPLATES_PER_TILE = 6  # Along a side. Tiles overlap by one template, and that work is done twice.
-# The rounding error of t·w in float32 stays below this × ‖t‖ × √(the template's pixels).
-_FLOAT32_ERROR = 2e-5
-_SCORE_TOLERANCE = 1e-3
+_TEMPLATES_PER_TILE = 4  # Along a side. Tiles overlap by one template, and that work is done twice.
+_PIXELS_WORTH_THREADS = 100_000
+# Measured on stripes of full contrast, t·w in float32 errs by half this × ‖t‖ × √(its pixels).
+_FLOAT32_ERROR = 2e-4
+_SCORE_TOLERANCE = 0.01
 
 
 class _Peaks(NamedTuple):
@@ -72,7 +72,7 @@ class TemplateMatch:
         peaks = zip(self._peaks(), *self._at_other_scales, strict=True)
         found = Detections(*(np.concatenate(column) for column in peaks))
         found = found[found.scores >= min_score]
-        return found[box_tools.suppress(found.boxes, found.scores, max_overlap=max_overlap)]
+        return found[suppress(found.boxes, found.scores, max_overlap=max_overlap)]
 
     def _peaks(self) -> _Peaks:
         """The positive scores that no neighbour beats."""
@@ -176,18 +176,22 @@ def _tile_side(image: int, template: int) -> int:
     return int(fft.next_fast_len(math.ceil(places / tiles) + template - 1, real=True))
 
 
+def _workers(shape: tuple[int, int]) -> int:
+    return _native.core.num_threads() if math.prod(shape) >= _PIXELS_WORTH_THREADS else 1
+
+
 def _spectrum(planes: NDArray[Any], shape: tuple[int, int]) -> Any:
     """An axis at a time, so that the rows of padding are not transformed."""
-    workers = _native.core.num_threads()
+    workers = _workers(shape)
     along_rows = fft.rfft(planes, shape[1], workers=workers)
     return fft.fft(along_rows, shape[0], axis=1, overwrite_x=True, workers=workers)
 
 
 def _correlate(tile: Pixels, spectrum: Any, shape: tuple[int, int], rows: int) -> Any:
-    """The first rows of the circular correlation, summed over channels, as precise as `spectrum`."""
-    centred = tile.astype(spectrum.real.dtype)
-    centred -= 128  # It changes no product, and lessens the rounding.
-    products, workers = _spectrum(centred, shape), _native.core.num_threads()
+    """The first rows of the circular correlation, summed over channels, in `spectrum`'s type."""
+    # Centring changes no product, and lessens the rounding.
+    products = _spectrum(np.subtract(tile, 128, dtype=spectrum.real.dtype), shape)
+    workers = _workers(shape)
     products *= spectrum
     for channel in products[1:]:
         products[0] += channel
@@ -200,7 +204,7 @@ def _spreads(tile: Pixels, height: int, width: int) -> Floats:
     channels, rows, columns = tile.shape
     count = height * width
     kind = np.uint32 if count * channels * 255**2 < 2**32 else np.uint64
-    planes = tile.reshape(channels, -1).astype(kind)
+    planes: NDArray[Any] = tile.reshape(channels, -1).astype(kind)
 
     def window_sums(plane: NDArray[Any]) -> Doubles:
         return _run_sums(_run_sums(plane, height, columns), width, 1).astype(np.float64)

@@ -9,4 +9,5 @@ PYBIND11_MODULE(_sightkit_core, module) {
   bind_svm(module);
   bind_features(module);
   bind_encode(module);
+  bind_parts(module);
 }

@@ -66,6 +66,8 @@ void bind_predictor(py::module_& module) {
 }
 
 void bind_linear(py::module_& module) {
+  using Places = std::span<const std::int32_t>;
+  using Ids = std::span<const Index>;
   using Doubles = std::span<const double>;
   py::class_<LinearTrainer>(module, "LinearTrainer", py::module_local())
       .def(py::init([](const Rows& rows, double bias, bool use_gram) {
@@ -74,9 +76,22 @@ void bind_linear(py::module_& module) {
            }),
            py::keep_alive<1, 2>())
       .def(py::init<const MatrixView<std::int8_t>&, double>(), py::keep_alive<1, 2>())
-      .def(
-          py::init<Doubles, std::span<const std::int32_t>, std::span<const Index>, Index, double>(),
-          py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>())
+      .def(py::init([](Doubles values, Places places, Ids starts, Index columns, double bias) {
+             return new LinearTrainer({values, places, starts, columns}, bias);
+           }),
+           py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>())
+      .def(py::init([](Doubles values, Places places, Ids starts, Index columns,
+                       const MatrixView<std::int8_t>& blocks, Ids sizes,
+                       const MatrixView<Index>& block_places, double bias) {
+             return new LinearTrainer({values, places, starts, columns}, blocks, sizes,
+                                      block_places, bias);
+           }),
+           py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>(),
+           py::keep_alive<1, 6>(), py::keep_alive<1, 7>(), py::keep_alive<1, 8>())
+      .def("scores",
+           [](const LinearTrainer& trainer, Doubles weights) {
+             return to_numpy(without_gil([&] { return trainer.scores(weights); }));
+           })
       .def("solve", [](const LinearTrainer& trainer, const MatrixView<std::int8_t>& signs,
                        Doubles costs, Doubles positive_factors, const MatrixView<double>& start,
                        bool squared_loss, bool by_newton, double tolerance, Index max_rounds,

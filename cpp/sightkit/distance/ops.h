@@ -29,6 +29,22 @@ struct CodeProduct {
   SIGHTKIT_INLINE static Sums add(Sums sums, Sums x, Sums y) { return simd::dot_add(sums, y, x); }
 };
 
+// Products of stored codes from 0 to 127 with signed ones, laid out alike on every instruction set.
+struct SmallCodeProduct {
+  using Stored = std::int8_t;
+  using Operand = std::int8_t;
+  using Sums = simd::Ints;
+  static constexpr int kWidth = simd::kLanes<std::int32_t>, kGroup = 4;
+
+  SIGHTKIT_INLINE static Sums load(const Stored* at) { return simd::load_as<Sums>(at); }
+  SIGHTKIT_INLINE static Sums broadcast(const Operand* at) {
+    return simd::broadcast(simd::load_as<std::int32_t>(at));
+  }
+  SIGHTKIT_INLINE static Sums add(Sums sums, Sums x, Sums y) {
+    return simd::small_dot_add(sums, y, x);
+  }
+};
+
 // The sum and the sum of squares of a row of codes.
 struct CodeMoments {
   std::int32_t sum = 0, squares = 0;

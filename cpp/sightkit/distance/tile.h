@@ -50,6 +50,10 @@ struct PanelLayout {
 // The part of a packed base that one pass covers.
 template <class Op>
 struct PanelRange {
+  SIGHTKIT_INLINE const typename Op::Stored* at(Index panel, Index step) const {
+    return panels + panel * panel_size + step * PanelLayout<Op>::kStep;
+  }
+
   const typename Op::Stored* panels;
   Index panel_size;
   Index first_panel, end_panel;
@@ -58,17 +62,16 @@ struct PanelRange {
 
 namespace detail {
 
-template <class Op, int R, int P, class Finish>
+template <class Op, int R, int P, class Range, class Finish>
 SIGHTKIT_INLINE inline void tile(const typename Op::Operand* const* queries, int first_query,
-                                 const PanelRange<Op>& base, Index panel, const Finish& finish) {
+                                 const Range& base, Index panel, const Finish& finish) {
   typename Op::Sums sums[R][P] = {};
-  const auto* stored = base.panels + panel * base.panel_size;
   Index step = base.first_step;
   do {
     typename Op::Sums columns[P];
     SIGHTKIT_UNROLL
     for (int p = 0; p < P; ++p) {
-      columns[p] = Op::load(stored + p * base.panel_size + step * PanelLayout<Op>::kStep);
+      columns[p] = Op::load(base.at(panel, step) + p * base.panel_size);
     }
     SIGHTKIT_UNROLL
     for (int r = 0; r < R; ++r) {
@@ -84,9 +87,9 @@ SIGHTKIT_INLINE inline void tile(const typename Op::Operand* const* queries, int
   }
 }
 
-template <class Op, int R, class Finish>
+template <class Op, int R, class Range, class Finish>
 __attribute__((noinline)) void tile_row(const typename Op::Operand* const* queries, int first_query,
-                                        const PanelRange<Op> base, const Finish finish) {
+                                        const Range base, const Finish finish) {
   Index panel = base.first_panel;
   for (; panel + kTilePanels <= base.end_panel; panel += kTilePanels) {
     tile<Op, R, kTilePanels>(queries, first_query, base, panel, finish);
@@ -97,12 +100,15 @@ __attribute__((noinline)) void tile_row(const typename Op::Operand* const* queri
 }  // namespace detail
 
 // Sums `Op` over up to `kTileRows` queries and a range of panels, with at least one step. Calls
-// finish(query, first base row, register of sums).
-template <class Op, class Finish>
-void run_tiles(const typename Op::Operand* const* queries, int count, const PanelRange<Op>& base,
+// finish(query, first base row, register of sums). `Range` is a `PanelRange`, or has its members.
+// Fewer queries than a full tile's go `Few` at a time.
+template <class Op, int Few = 1, class Range, class Finish>
+void run_tiles(const typename Op::Operand* const* queries, int count, const Range& base,
                const Finish& finish) {
   if (count == kTileRows) return detail::tile_row<Op, kTileRows>(queries, 0, base, finish);
-  for (int query = 0; query < count; ++query) detail::tile_row<Op, 1>(queries, query, base, finish);
+  int query = 0;
+  for (; query + Few <= count; query += Few) detail::tile_row<Op, Few>(queries, query, base, finish);
+  for (; query < count; ++query) detail::tile_row<Op, 1>(queries, query, base, finish);
 }
 
 }  // namespace sightkit

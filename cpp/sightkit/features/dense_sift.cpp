@@ -38,7 +38,7 @@ class Votes {
   Votes(const ImageView& image, Colour colour, Index first_row, Index kept)
       : image_(image),
         next_(first_row),
-        gradients_(image, colour),
+        gradients_(planes_of(image, colour)),
         votes_(kept, round_up(image.width, kLanes) * kOrientations) {}
 
   // Rows past an edge repeat it.

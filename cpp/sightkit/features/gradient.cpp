@@ -25,11 +25,9 @@ SIGHTKIT_INLINE inline Floats turns_of(Floats x, Floats y) {
 
 }  // namespace
 
-GradientRows::GradientRows(const ImageView& image, Colour colour)
+GradientRows::GradientRows(Planes image)
     : image_(image),
-      colour_(colour == Colour::strongest && image.channels == 1 ? Colour::grey : colour),
-      planes_(colour_ == Colour::strongest ? 3 : 1),
-      rows_(Matrix<float>::Zero(3 * planes_, round_up(image.width, kLanes) + 2 * kLanes)),
+      rows_(Matrix<float>::Zero(3 * image.count, round_up(image.width, kLanes) + 2 * kLanes)),
       lengths_(round_up(image.width, kLanes)),
       turns_(lengths_.size()) {}
 
@@ -37,7 +35,7 @@ const float* GradientRows::pixels(Index y, int plane) {
   float* row = &rows_(3 * plane + y % 3, kLanes);
   if (held_[plane][y % 3] == y) return row;
   held_[plane][y % 3] = y;
-  image_.read(y, colour_ == Colour::strongest ? Colour(int(Colour::red) + plane) : colour_, row);
+  image_.read(y, plane, row);
   // Continuing the slope makes the central difference a one-sided one.
   const Index last = image_.width - 1, inward = std::min<Index>(1, last);
   row[-1] = 2 * row[0] - row[inward];
@@ -49,10 +47,10 @@ void GradientRows::compute(Index y) {
   const Index up = std::max<Index>(y - 1, 0), down = std::min(y + 1, image_.height - 1);
   const float per_row = 1 / float(std::max<Index>(down - up, 1));
   const float *above[3], *here[3], *below[3];
-  for (int p = 0; p < planes_; ++p) {
+  for (int p = 0; p < image_.count; ++p) {
     above[p] = pixels(up, p), here[p] = pixels(y, p), below[p] = pixels(down, p);
   }
-  for (Index x = 0, end = image_.width, planes = planes_; x < end; x += kLanes) {
+  for (Index x = 0, end = image_.width, planes = image_.count; x < end; x += kLanes) {
     Floats dx{}, dy{}, square = simd::broadcast(-1.f);
     for (int p = 0; p < planes; ++p) {
       const Floats across = 0.5f * (simd::load(here[p] + x + 1) - simd::load(here[p] + x - 1));

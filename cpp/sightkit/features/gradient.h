@@ -1,15 +1,16 @@
 // Gradients of an image in polar form, a row at a time.
 #pragma once
 
-#include "sightkit/features/image.h"
+#include "sightkit/features/planes.h"
 #include "sightkit/simd/vector.h"
 
 namespace sightkit {
 
-// Central differences, and one-sided ones at the edges.
+// Central differences, and one-sided ones at the edges. Of three planes, each pixel takes the one
+// that changes most.
 class GradientRows {
  public:
-  GradientRows(const ImageView& image, Colour colour);
+  explicit GradientRows(Planes image);
 
   // Quickest for one row after the other.
   void compute(Index y);
@@ -21,9 +22,7 @@ class GradientRows {
  private:
   const float* pixels(Index y, int plane);
 
-  ImageView image_;
-  Colour colour_;
-  int planes_;
+  Planes image_;
   Matrix<float> rows_;  // Three of each plane, with a pixel more at either end.
   Index held_[3][3] = {{-1, -1, -1}, {-1, -1, -1}, {-1, -1, -1}};
   Array<float> lengths_, turns_;

@@ -26,7 +26,7 @@ Matrix<float> energies(const Matrix<float>& cells, Index rows, Index columns) {
 
 CellGrid hog_blocks(const ImageView& image, int cell_size, int orientations, int block_size) {
   require(block_size > 0, "the block size must be positive");
-  const CellGrid cells = orientation_histograms(image, cell_size, {orientations, false, 0.5f});
+  const CellGrid cells = orientation_histograms(planes_of(image), cell_size, {orientations, false, 0.5f});
   const Index run = Index{block_size} * orientations;  // One row of a block's cells.
   CellGrid blocks(cells.rows - block_size + 1, cells.columns - block_size + 1, block_size * run);
   const Matrix<float> energy = energies(cells.values, cells.rows, cells.columns);
@@ -52,44 +52,78 @@ CellGrid hog_blocks(const ImageView& image, int cell_size, int orientations, int
 }
 
 CellGrid hog_cells(const ImageView& image, int cell_size, int orientations) {
+  require(cell_size > 0, "the cell size must be positive");
+  CellGrid result(image.height / cell_size, image.width / cell_size, 3 * Index{orientations} + 4);
+  hog_cell_rows(planes_of(image), cell_size, orientations, [&](Index r, const Matrix<float>& row) {
+    result.values.middleRows(r * result.columns, result.columns) =
+        row.leftCols(result.columns).transpose();
+  });
+  return result;
+}
+
+// Lanes are cells, so each row is turned into channels x cells first.
+void hog_cell_rows(const Planes& image, int cell_size, int orientations, const CellRowSink& take) {
+  using simd::Floats, simd::load;
+  constexpr Index kLanes = simd::kLanes<float>;
   const Index n = orientations;
   const CellGrid cells = orientation_histograms(image, cell_size, {2 * orientations, true, 0});
-  CellGrid result(cells.rows, cells.columns, 3 * n + 4);
-  if (result.values.size() == 0) return result;
-  const Matrix<float> unsigned_cells = cells.values.leftCols(n) + cells.values.rightCols(n);
-  const Matrix<float> energy = energies(unsigned_cells, cells.rows, cells.columns);
-  // Block (r, c) has the corner between four cells as its centre.
-  Matrix<float> scales(cells.rows + 1, cells.columns + 1);
-  for (Index r = 0; r <= cells.rows; ++r) {
-    const Index up = std::max<Index>(r - 1, 0), down = std::min(r, cells.rows - 1);
-    for (Index c = 0; c <= cells.columns; ++c) {
-      const Index left = std::max<Index>(c - 1, 0), right = std::min(c, cells.columns - 1);
-      scales(r, c) =
-          energy(up, left) + energy(up, right) + energy(down, left) + energy(down, right);
+  if (cells.values.size() == 0) return;
+  const Index width = round_up(cells.columns, kLanes);
+  Matrix<float> bins[2] = {Matrix<float>::Zero(2 * n, width), Matrix<float>::Zero(2 * n, width)};
+  Matrix<float> channels(3 * n + 4, width);
+  // Block c of a row of blocks has the corner before cell c as its centre.
+  Array<float> energies[2], scales[2];
+  const auto fetch = [&](Index r) {
+    Matrix<float>& row = bins[r % 2];
+    row.leftCols(cells.columns) =
+        cells.values.middleRows(r * cells.columns, cells.columns).transpose();
+    Array<float>& energy = energies[r % 2].setZero(width + 2 * kLanes);
+    for (Index o = 0; o < n; ++o) {
+      energy.segment(1, width) += (row.row(o) + row.row(o + n)).array().square();
     }
-  }
-  scales = (scales.array() + kNoiseEnergy).sqrt().inverse();
-
-  using Four = simd::Vector<float, 4>;
+    energy[0] = energy[1];
+    energy[cells.columns + 1] = energy[cells.columns];
+  };
+  const auto scale_blocks = [&](const Array<float>& a, const Array<float>& b, Array<float>& out) {
+    const Index count = width + kLanes;
+    out = (a.head(count) + a.segment(1, count) + b.head(count) + b.segment(1, count) + kNoiseEnergy)
+              .sqrt()
+              .inverse();
+  };
+  fetch(0);
+  scale_blocks(energies[0], energies[0], scales[0]);
   const float per_signed = 1 / std::sqrt(float(2 * n));
   for (Index r = 0; r < cells.rows; ++r) {
-    for (Index c = 0; c < cells.columns; ++c) {
-      const Four four{scales(r, c), scales(r, c + 1), scales(r + 1, c), scales(r + 1, c + 1)};
-      float* out = result.at(r, c);
-      std::copy_n(cells.at(r, c), 2 * n, out);
-      std::copy_n(&unsigned_cells(r * cells.columns + c, 0), n, out + 2 * n);
-      Four texture{};
-      for (Index o = 0; o < 2 * n; ++o) texture += simd::min(out[o] * four, Four{} + kClip);
-      for (Index o = 0; o < 3 * n; ++o) {
-        const auto clipped = [value = out[o]](float scale) {
-          return std::min(value * scale, kClip);
-        };
-        out[o] = 0.5f * (clipped(four[0]) + clipped(four[1]) + clipped(four[2]) + clipped(four[3]));
+    const Index next = std::min(r + 1, cells.rows - 1);
+    if (next > r) fetch(next);
+    scale_blocks(energies[r % 2], energies[next % 2], scales[(r + 1) % 2]);
+    const float *above = scales[r % 2].data(), *below = scales[(r + 1) % 2].data();
+    const float* in = bins[r % 2].data();
+    float* out = channels.data();
+    for (Index c = 0; c < width; c += kLanes) {
+      const Floats four[] = {load(above + c), load(above + c + 1), load(below + c),
+                             load(below + c + 1)};
+      Floats texture[4] = {};
+      const auto put = [&](Index channel, Floats votes, bool is_signed) SIGHTKIT_INLINE {
+        Floats sum{};
+        SIGHTKIT_UNROLL
+        for (int k = 0; k < 4; ++k) {
+          const Floats clipped = simd::min(votes * four[k], simd::broadcast(kClip));
+          sum += clipped;
+          if (is_signed) texture[k] += clipped;
+        }
+        simd::store(out + channel * width + c, 0.5f * sum);
+      };
+      for (Index o = 0; o < n; ++o) {
+        const Floats one = load(in + o * width + c), other = load(in + (o + n) * width + c);
+        put(o, one, true);
+        put(o + n, other, true);
+        put(o + 2 * n, one + other, false);
       }
-      simd::store(out + 3 * n, texture * per_signed);
+      for (Index k = 0; k < 4; ++k) simd::store(out + (3 * n + k) * width + c, texture[k] * per_signed);
     }
+    take(r, channels);
   }
-  return result;
 }
 
 Array<float> hog_pyramid(const ImageView& image, int cell_size, int orientations, int levels) {
@@ -97,7 +131,7 @@ Array<float> hog_pyramid(const ImageView& image, int cell_size, int orientations
   std::vector<float> values;
   for (int level = 0; level < levels; ++level) {
     const CellGrid cells =
-        orientation_histograms(image, cell_size << level, {orientations, true, 0});
+        orientation_histograms(planes_of(image), cell_size << level, {orientations, true, 0});
     const float scale = 1 / (float(levels) * (cells.values.sum() + kNoiseEnergy));
     for (const float vote : cells.values.reshaped<Eigen::RowMajor>())
       values.push_back(vote * scale);

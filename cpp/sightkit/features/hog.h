@@ -15,6 +15,10 @@ CellGrid hog_blocks(const ImageView& image, int cell_size, int orientations, int
 // signed: 31 for n = 9. Cells at the border are kept, and blocks there repeat them.
 CellGrid hog_cells(const ImageView& image, int cell_size, int orientations);
 
+// The same, a row of cells at a time, as channels x cells. The cells are padded to whole registers.
+using CellRowSink = std::function<void(Index row, const Matrix<float>& channels)>;
+void hog_cell_rows(const Planes& image, int cell_size, int orientations, const CellRowSink& take);
+
 // After Maji and Malik (2009), for small images: signed histograms of cells of `cell_size`, twice
 // that, and so on. Each level holds the roots of its shares of the whole image's votes.
 Array<float> hog_pyramid(const ImageView& image, int cell_size, int orientations, int levels);

@@ -41,7 +41,7 @@ struct RowVotes {
 
 // The pixels between four cell centres form a square, and all vote for those four cells. A square
 // sums its votes for the four in one register for each bin.
-CellGrid orientation_histograms(const ImageView& image, int cell_size, OrientationBins bins) {
+CellGrid orientation_histograms(const Planes& image, int cell_size, OrientationBins bins) {
   require(cell_size > 0 && bins.count > 0, "the cell size and the number of bins must be positive");
   CellGrid grid(image.height / cell_size, image.width / cell_size, bins.count);
   grid.values.setZero();
@@ -53,7 +53,7 @@ CellGrid orientation_histograms(const ImageView& image, int cell_size, Orientati
     return (float(phase) + (cell_size % 2 ? 0 : 0.5f)) * per_cell;
   };
   const auto start = [&](Index square) { return (square - 1) * cell_size + half; };
-  GradientRows gradients(image, Colour::strongest);
+  GradientRows gradients(image);
   RowVotes row(image.width);
   Array<float> sums(squares * bins.count * 4);
   for (Index band = 0; band <= grid.rows; ++band) {

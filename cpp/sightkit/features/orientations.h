@@ -1,7 +1,7 @@
 // Histograms of gradient orientation in a grid of cells, from which every form of HOG is made.
 #pragma once
 
-#include "sightkit/features/image.h"
+#include "sightkit/features/planes.h"
 
 namespace sightkit {
 
@@ -29,6 +29,6 @@ struct OrientationBins {
 // votes with the length of its gradient, in grey levels a pixel, into the two nearest bins and the
 // four nearest cells, linearly in each. In colour, the channel with the longest gradient votes.
 // Votes are divided by the cell's area.
-CellGrid orientation_histograms(const ImageView& image, int cell_size, OrientationBins bins);
+CellGrid orientation_histograms(const Planes& image, int cell_size, OrientationBins bins);
 
 }  // namespace sightkit

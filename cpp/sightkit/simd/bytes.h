@@ -82,6 +82,20 @@ SIGHTKIT_INLINE inline Ints dot_add(Ints sums, Ints codes, Ints operands) {
 
 #endif
 
+// As `dot_add`, but of four codes from 0 to 127 on every instruction set. Those need no bias, and
+// cannot saturate a pair of products.
+SIGHTKIT_INLINE inline Ints small_dot_add(Ints sums, Ints codes, Ints operands) {
+#if defined(__AVX512VNNI__) || defined(__AVXVNNI__) || defined(__ARM_FEATURE_DOTPROD)
+  return dot_add(sums, codes, operands);
+#elif defined(__AVX2__) && !defined(__AVX512F__)
+  const auto pairs = Ints(_mm256_maddubs_epi16(__m256i(codes), __m256i(operands)));
+  return dot_add(sums, pairs, broadcast(0x10001));
+#else
+  const auto a = Vector<std::int16_t>(codes), b = Vector<std::int16_t>(operands);
+  return dot_add(dot_add(sums, Ints(a & 0xff), Ints(b << 8 >> 8)), Ints(a >> 8), Ints(b >> 8));
+#endif
+}
+
 // Each lane: the sum of |a - b| over its eight bytes.
 SIGHTKIT_INLINE inline Longs byte_differences(Longs a, Longs b) {
 #if defined(__AVX512F__)

@@ -112,6 +112,26 @@ SIGHTKIT_INLINE inline Doubles load_doubles(const T* source) {
   if constexpr (!kIsByte && !kIsFloat) return load(source);
 }
 
+// Lane i is values[places[i]]. Two registers of values are read, and the places lie in those.
+SIGHTKIT_INLINE inline Floats pick(const float* values, Ints places) {
+#if defined(__AVX512F__)
+  return _mm512_permutex2var_ps(load(values), __m512i(places), load(values + 16));
+#elif defined(__AVX2__)
+  const Floats low = _mm256_permutevar8x32_ps(load(values), __m256i(places));
+  return places < 8 ? low : Floats(_mm256_permutevar8x32_ps(load(values + 8), __m256i(places)));
+#else
+  return Floats{values[places[0]], values[places[1]], values[places[2]], values[places[3]]};
+#endif
+}
+
+// Every second lane of `a` and then of `b`, from lane `First`.
+template <int First, class V>
+SIGHTKIT_INLINE inline V every_second(V a, V b) {
+  return [&]<int... I>(std::integer_sequence<int, I...>) SIGHTKIT_INLINE {
+    return __builtin_shufflevector(a, b, (2 * I + First)...);
+  }(std::make_integer_sequence<int, kLanesOf<V>>{});
+}
+
 // The next four take scalars too, so that one formula serves a loop and its remainder.
 inline constexpr auto min = [](auto a, auto b) SIGHTKIT_INLINE {
 #if defined(__AVX512F__)

@@ -9,6 +9,23 @@
 
 namespace sightkit {
 
+template <class T>
+double dot_doubles(const T* x, const double* w, Index count) {
+  constexpr Index kLanes = simd::kLanes<double>, kChains = 4;
+  simd::Doubles sums[kChains] = {};
+  Index k = 0;
+  for (; k + kChains * kLanes <= count; k += kChains * kLanes) {
+    SIGHTKIT_UNROLL
+    for (Index c = 0; c < kChains; ++c) {
+      sums[c] += simd::load_doubles(x + k + c * kLanes) * simd::load(w + k + c * kLanes);
+    }
+  }
+  for (; k + kLanes <= count; k += kLanes) sums[0] += simd::load_doubles(x + k) * simd::load(w + k);
+  double total = simd::reduce((sums[0] + sums[1]) + (sums[2] + sums[3]), simd::add);
+  for (; k < count; ++k) total += x[k] * w[k];
+  return total;
+}
+
 // Rows of a matrix. The last weight is that of one more column, whose values are all `bias`.
 template <class T>
 struct DenseExamples {
@@ -20,21 +37,7 @@ struct DenseExamples {
   Index entries() const { return columns; }
 
   double dot(Index i, const double* w) const {
-    constexpr Index kLanes = simd::kLanes<double>, kChains = 4;
-    const T* x = values + i * columns;
-    simd::Doubles sums[kChains] = {};
-    Index k = 0;
-    for (; k + kChains * kLanes <= columns; k += kChains * kLanes) {
-      SIGHTKIT_UNROLL
-      for (Index c = 0; c < kChains; ++c) {
-        sums[c] += simd::load_doubles(x + k + c * kLanes) * simd::load(w + k + c * kLanes);
-      }
-    }
-    for (; k + kLanes <= columns; k += kLanes)
-      sums[0] += simd::load_doubles(x + k) * simd::load(w + k);
-    double total = simd::reduce((sums[0] + sums[1]) + (sums[2] + sums[3]), simd::add);
-    for (; k < columns; ++k) total += x[k] * w[k];
-    return total + bias * w[columns];
+    return dot_doubles(values + i * columns, w, columns) + bias * w[columns];
   }
 
   // Calls visit(place of a weight, value).
@@ -82,6 +85,46 @@ struct SparseExamples {
     const Index size = starts[i + 1] - starts[i];
     Rows(values + starts[i], 1, size).prefetch(0);
     Rows(reinterpret_cast<const std::uint8_t*>(places + starts[i]), 1, 4 * size).prefetch(0);
+  }
+};
+
+// Sparse examples that also have runs of 8-bit values, each run at a place of the example's choice.
+struct BlockExamples {
+  SparseExamples rest;
+  const std::int8_t* values;  // For each example, its blocks one after the other.
+  const Index* places;        // Examples x blocks.
+  std::span<const Index> sizes;
+  Index count, width;
+
+  Index weights() const { return rest.weights(); }
+  Index entries() const { return width + rest.entries(); }
+
+  template <class Visit>
+  SIGHTKIT_INLINE void for_each_block(Index i, Visit visit) const {
+    const std::int8_t* x = values + i * width;
+    for (Index b = 0; b < std::ssize(sizes); x += sizes[b++]) {
+      visit(x, places[i * std::ssize(sizes) + b], sizes[b]);
+    }
+  }
+
+  double dot(Index i, const double* w) const {
+    double total = rest.dot(i, w);
+    for_each_block(i, [&](const std::int8_t* x, Index place, Index size) {
+      total += dot_doubles(x, w + place, size);
+    });
+    return total;
+  }
+
+  template <class Visit>
+  SIGHTKIT_INLINE void for_each(Index i, Visit visit) const {
+    for_each_block(i, [=](const std::int8_t* __restrict x, Index place, Index size) {
+      for (Index k = 0; k < size; ++k) visit(place + k, double(x[k]));
+    });
+    rest.for_each(i, visit);
+  }
+
+  void prefetch(Index i) const {
+    Rows(reinterpret_cast<const std::uint8_t*>(values), count, width).prefetch(i);
   }
 };
 
@@ -133,7 +176,7 @@ class Examples {
 
  private:
   std::variant<DenseExamples<std::int8_t>, DenseExamples<std::uint8_t>, DenseExamples<float>,
-               DenseExamples<double>, SparseExamples>
+               DenseExamples<double>, SparseExamples, BlockExamples>
       kind_;
 };
 

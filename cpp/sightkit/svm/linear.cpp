@@ -35,6 +35,16 @@ Matrix<double> weights_from(const Examples& examples, const MatrixView<std::int8
   return weights;
 }
 
+SparseExamples checked(const SparseRows& rows, double bias) {
+  const auto& [values, places, starts, columns] = rows;
+  const auto is_column = [&](Index place) { return place >= 0 && place < rows.columns; };
+  require(starts.size() > 1 && starts[0] == 0 && std::ranges::is_sorted(starts) &&
+              starts.back() == std::ssize(values) && places.size() == values.size() &&
+              columns > 0 && std::ranges::all_of(places, is_column),
+          "the arrays of the sparse matrix disagree with each other");
+  return {values.data(), places.data(), starts.data(), std::ssize(starts) - 1, columns, bias};
+}
+
 }  // namespace
 
 LinearTrainer::LinearTrainer(const Rows& rows, double bias, bool use_gram) {
@@ -54,18 +64,36 @@ LinearTrainer::LinearTrainer(const MatrixView<std::int8_t>& rows, double bias)
   require(rows.size() > 0, "there are no examples");
 }
 
-LinearTrainer::LinearTrainer(std::span<const double> values, std::span<const std::int32_t> places,
-                             std::span<const Index> starts, Index columns, double bias) {
-  require(
-      starts.size() > 1 && starts[0] == 0 && std::ranges::is_sorted(starts) &&
-          starts.back() == std::ssize(values) && places.size() == values.size() && columns > 0 &&
-          std::ranges::all_of(places, [&](Index place) { return place >= 0 && place < columns; }),
-      "the arrays of the sparse matrix disagree with each other");
-  examples_ = std::make_unique<Examples>(SparseExamples{values.data(), places.data(), starts.data(),
-                                                        std::ssize(starts) - 1, columns, bias});
+LinearTrainer::LinearTrainer(const SparseRows& rows, double bias)
+    : examples_(std::make_unique<Examples>(checked(rows, bias))) {}
+
+LinearTrainer::LinearTrainer(const SparseRows& rows, const MatrixView<std::int8_t>& blocks,
+                             std::span<const Index> sizes, const MatrixView<Index>& places,
+                             double bias) {
+  const SparseExamples rest = checked(rows, bias);
+  const auto size = as_array(sizes.data(), std::ssize(sizes));
+  require(blocks.rows() == rest.count && places.rows() == rest.count &&
+              places.cols() == size.size() && (size >= 0).all() && (size <= blocks.cols()).all() &&
+              size.sum() == blocks.cols(),
+          "the blocks disagree with their sizes and places");
+  for (Index b = 0; b < size.size(); ++b) {
+    require(places.col(b).minCoeff() >= 0 && places.col(b).maxCoeff() <= rows.columns - size[b],
+            "a block lies outside the columns");
+  }
+  examples_ = std::make_unique<Examples>(
+      BlockExamples{rest, blocks.data(), places.data(), sizes, rest.count, blocks.cols()});
 }
 
 LinearTrainer::~LinearTrainer() = default;
+
+Array<double> LinearTrainer::scores(std::span<const double> weights) const {
+  require(std::ssize(weights) == examples_->weights(), "each column and the bias need a weight");
+  Array<double> scores(examples_->count());
+  parallel_chunks(scores.size(), chunk_for(examples_->entries()), [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) scores[i] = examples_->dot(i, weights.data());
+  });
+  return scores;
+}
 
 LinearSolution LinearTrainer::solve(const MatrixView<std::int8_t>& signs,
                                     std::span<const double> costs,

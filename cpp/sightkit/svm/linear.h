@@ -37,6 +37,14 @@ struct LinearSolution {
   Matrix<double> scores = {};  // Machines x examples, if the weights are empty.
 };
 
+// Compressed sparse rows, without repeated columns.
+struct SparseRows {
+  std::span<const double> values;
+  std::span<const std::int32_t> places;
+  std::span<const Index> starts;
+  Index columns;
+};
+
 // Holds what all machines and all runs on the same examples share. The examples must outlive it.
 class LinearTrainer {
  public:
@@ -44,8 +52,11 @@ class LinearTrainer {
   // reads a row again. That pays where the columns outnumber the rows.
   LinearTrainer(const Rows& rows, double bias, bool use_gram);
   LinearTrainer(const MatrixView<std::int8_t>& rows, double bias);
-  LinearTrainer(std::span<const double> values, std::span<const std::int32_t> places,
-                std::span<const Index> starts, Index columns, double bias);
+  LinearTrainer(const SparseRows& rows, double bias);
+  // Example i is sparse row i, and the blocks of `sizes` values that make up row i of `blocks`.
+  // Block b starts at column places(i, b).
+  LinearTrainer(const SparseRows& rows, const MatrixView<std::int8_t>& blocks,
+                std::span<const Index> sizes, const MatrixView<Index>& places, double bias);
   ~LinearTrainer();
 
   // One machine for each row of `signs`, in parallel. An example's cost is `costs`, times the
@@ -55,6 +66,9 @@ class LinearTrainer {
   LinearSolution solve(const MatrixView<std::int8_t>& signs, std::span<const double> costs,
                        std::span<const double> positive_factors, const MatrixView<double>& start,
                        const LinearOptions& options) const;
+
+  // The product of each example with one machine's weights.
+  Array<double> scores(std::span<const double> weights) const;
 
  private:
   std::unique_ptr<Examples> examples_;

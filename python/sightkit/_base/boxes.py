@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sightkit import _native
 from sightkit._base.rows import Doubles, Ids
 
 
@@ -76,3 +77,24 @@ def box_iou(a: Doubles, b: Doubles) -> Doubles:
     union = box_areas(a)[:, None] + box_areas(b) - shared
     overlaps: Doubles = np.divide(shared, union, out=np.zeros_like(shared), where=union > 0)
     return overlaps
+
+
+def suppress(
+    boxes: Doubles,
+    scores: Doubles,
+    labels: NDArray[Any] | None = None,
+    max_overlap: float = 0.5,
+    max_cover: float = 1.0,
+) -> Ids:
+    """The boxes that greedy non-maximum suppression keeps, best first.
+
+    A box goes if a better one with its label was kept, and their intersection is more than
+    `max_overlap` of their union or more than `max_cover` of its own area.
+    """
+    order = np.argsort(-np.asarray(scores), kind="stable")
+    is_kept = np.zeros(len(order), bool)
+    groups = [order] if labels is None else [order[labels[order] == n] for n in np.unique(labels)]
+    for group in groups:
+        owners = _native.core.suppress(np.ascontiguousarray(boxes[group]), max_overlap, max_cover)
+        is_kept[group] = owners == np.arange(len(group))
+    return order[is_kept[order]]

@@ -104,6 +104,20 @@ class LinearTrainer:
         bias: float,
         /,
     ) -> None: ...
+    @overload
+    def __init__(
+        self,
+        values: _Doubles,
+        places: NDArray[np.int32],
+        starts: _Ids,
+        columns: int,
+        blocks: NDArray[np.int8],
+        sizes: _Ids,
+        block_places: _Ids,
+        bias: float,
+        /,
+    ) -> None: ...
+    def scores(self, weights: _Doubles, /) -> _Doubles: ...
     def solve(
         self,
         signs: NDArray[np.int8],
@@ -187,3 +201,44 @@ class Encoder:
     def encode(
         self, descriptors: _Rows, xy: _Floats, levels: int, width: float, height: float, /
     ) -> _Floats: ...
+
+def mirrored_channel(channel: int, /) -> int: ...
+def suppress(boxes: _Doubles, max_overlap: float, max_cover: float, /) -> _Ids: ...
+
+class Pyramid:
+    def __init__(
+        self,
+        image: _Bytes,
+        first_cell: float,
+        per_octave: int,
+        pad_x: int,
+        pad_y: int,
+        levels: Sequence[int],
+        /,
+    ) -> None: ...
+    def cells(self, level: int, /) -> NDArray[np.int8]: ...
+
+class Template:
+    def __init__(
+        self,
+        parts: _Ids,
+        anchors: _Ids,
+        weights: _Floats,
+        springs: _Doubles,
+        biases: _Doubles,
+        reach: int,
+        inset: tuple[float, float],
+        first_level: int,
+        mirrored: bool,
+        /,
+    ) -> None: ...
+
+class Scanner:
+    def __init__(self, templates: Sequence[Template], /) -> None: ...
+    def search(
+        self, pyramid: Pyramid, thresholds: _Doubles, limit: int, /
+    ) -> tuple[_Doubles, _Ids, _Doubles, _Ids]: ...
+    def place(
+        self, pyramid: Pyramid, targets: _Doubles, types: _Ids | None, overlap: float, pull: float, /
+    ) -> tuple[_Doubles, _Ids, _Doubles, _Ids]: ...
+    def describe(self, pyramid: Pyramid, places: _Ids, /) -> NDArray[np.int8]: ...

@@ -1,0 +1,265 @@
+#include "sightkit/parts/scanner.h"
+
+#include <cmath>
+
+#include "sightkit/parallel/pool.h"
+#include "sightkit/simd/vector.h"
+
+namespace sightkit {
+namespace {
+
+using Box = Eigen::RowVector4d;
+
+constexpr Index kFiltersPerBatch = 12;
+
+const Level* level_of(const Pyramid& pyramid, Index root_level, bool is_fine) {
+  return pyramid.level(root_level - (is_fine ? pyramid.shape().per_octave : 0));
+}
+
+Box box_of(const Pyramid& pyramid, const Template& model, Index root_level, Index number, Index x,
+           Index y) {
+  const TemplatePart& part = model.parts[number];
+  const auto [across, down] = number ? std::array{0.0, 0.0} : model.inset;
+  const double left = double(x - pyramid.shape().pad_x), top = double(y - pyramid.shape().pad_y);
+  return level_of(pyramid, root_level, part.is_fine)->cell_size *
+         Box(left + across, top + down, left + part.width - across, top + part.height - down);
+}
+
+// Places count from the corner of the padding, which is half as wide an octave below.
+Tree padded(Tree tree, const PyramidShape& shape) {
+  for (TreePart& part : tree.parts) {
+    for (Anchor& anchor : part.anchors) {
+      anchor.x -= (anchor.stride - 1) * shape.pad_x;
+      anchor.y -= (anchor.stride - 1) * shape.pad_y;
+    }
+  }
+  return tree;
+}
+
+// Of equal neighbours, the first is the peak.
+bool is_peak(const ScoreMap<float>& scores, Index x, Index y) {
+  const float score = scores(y, x);
+  for (Index v = std::max<Index>(y - 1, 0); v <= std::min(y + 1, scores.rows - 1); ++v) {
+    for (Index u = std::max<Index>(x - 1, 0); u <= std::min(x + 1, scores.columns - 1); ++u) {
+      if (v < y || (v == y && u < x) ? scores(v, u) >= score : scores(v, u) > score) return false;
+    }
+  }
+  return true;
+}
+
+struct Peak {
+  float score;
+  Index x, y;
+};
+
+template <class T>
+void keep_best(std::vector<T>& items, Index limit) {
+  std::ranges::stable_sort(items, std::greater{}, &T::score);
+  if (std::ssize(items) > limit) items.resize(limit);
+}
+
+std::vector<Peak> find_peaks(const ScoreMap<float>& scores, float threshold) {
+  constexpr Index kLanes = simd::kLanes<float>;
+  threshold = std::max(threshold, std::numeric_limits<float>::lowest());
+  std::vector<Peak> peaks;
+  for (Index y = 0; y < scores.rows; ++y) {
+    const float* row = scores.row(y);
+    for (Index start = 0; start < scores.columns; start += kLanes) {
+      const Index end = std::min(start + kLanes, scores.columns);
+      const bool is_whole = end >= kLanes;
+      if (is_whole && !simd::bits_at_most(simd::broadcast(threshold), simd::load(row + end - kLanes)))
+        continue;
+      for (Index x = start; x < end; ++x) {
+        if (row[x] >= threshold && is_peak(scores, x, y)) peaks.push_back({row[x], x, y});
+      }
+    }
+  }
+  return peaks;
+}
+
+// Forbids the places whose box overlaps the target too little, and rewards the others.
+void confine(const ScoreMap<float>& scores, const Box& first, double step, const Box& target,
+             double overlap, double pull) {
+  const auto shared = [&](int axis, Index cells) {
+    const double shift = step * double(cells);
+    return std::max(0.0, std::min(first[axis + 2] + shift, target[axis + 2]) -
+                             std::max(first[axis] + shift, target[axis]));
+  };
+  const auto area = [](const Box& box) { return (box[2] - box[0]) * (box[3] - box[1]); };
+  for (Index y = 0; y < scores.rows; ++y) {
+    const double height = shared(1, y);
+    if (height == 0) scores.array(y) = -kInfinity<float>;
+    for (Index x = 0; height > 0 && x < scores.columns; ++x) {
+      const double both = shared(0, x) * height, ratio = both / (area(first) + area(target) - both);
+      scores(y, x) = ratio >= overlap ? scores(y, x) + float(pull * ratio) : -kInfinity<float>;
+    }
+  }
+}
+
+}  // namespace
+
+Scanner::Scanner(std::vector<Template> templates) : templates_(std::move(templates)) {
+  require(!templates_.empty(), "there are no templates");
+  for (Index number = 0; number < std::ssize(templates_); ++number) {
+    Template& model = templates_[number];
+    require(model.parts.size() == templates_[0].parts.size(),
+            "the templates must have equally many parts");
+    const auto joins = [&](const Batch& batch) {
+      const Template& first = templates_[batch.begin];
+      return std::ssize(batch.filters) < kFiltersPerBatch &&
+             first.first_level == model.first_level &&
+             first.parts[0].width == model.parts[0].width &&
+             first.parts[0].height == model.parts[0].height;
+    };
+    if (batches_.empty() || !joins(batches_.back())) batches_.push_back({number, number, {}, {}});
+    Batch& batch = batches_.back();
+    ++batch.end;
+    const float* weights = model.weights.data();
+    for (const TemplatePart& part : model.parts) {
+      const Index group = std::ranges::find_if(batch.groups, [&](const Group& other) {
+                            return other.is_fine == part.is_fine &&
+                                   other.filters.width() == part.width &&
+                                   other.filters.height() == part.height;
+                          }) - batch.groups.begin();
+      if (group == std::ssize(batch.groups)) {
+        batch.groups.push_back({part.is_fine, Filters(part.width, part.height)});
+      }
+      for (int t = 0; t < part.types; ++t, weights += part.width * part.height * kChannels) {
+        batch.filters.push_back({group, batch.groups[group].filters.add(weights, model.mirrored)});
+      }
+    }
+    model.weights = std::vector<float>();
+  }
+}
+
+// Calls visit(template's number, level, tree, score maps, list to add to) wherever a template fits.
+template <class Visit>
+Placements Scanner::scan(const Pyramid& pyramid, Index limit, Visit visit) const {
+  const Index batches = std::ssize(batches_);
+  std::vector<std::vector<Found>> lists(pyramid.size() * batches);
+  parallel_for(std::ssize(lists), [&](Index task) {
+    const Index level = task / batches;
+    const Batch& batch = batches_[task % batches];
+    const auto fits = [&](const Group& group) {
+      const Level* cells = level_of(pyramid, level, group.is_fine);
+      return cells && group.filters.fit(*cells);
+    };
+    if (level < templates_[batch.begin].first_level || !std::ranges::all_of(batch.groups, fits))
+      return;
+    std::vector<Matrix<float>> scores;
+    for (const Group& group : batch.groups) {
+      scores.push_back(group.filters.score(*level_of(pyramid, level, group.is_fine)));
+    }
+    auto filter = batch.filters.begin();
+    for (Index number = batch.begin; number < batch.end; ++number) {
+      std::vector<ScoreMap<float>> maps;
+      for (const TemplatePart& part : templates_[number].parts) {
+        for (int t = 0; t < part.types; ++t, ++filter) {
+          const auto [group, i] = *filter;
+          maps.push_back(batch.groups[group].filters.map(scores[group], i,
+                                                         *level_of(pyramid, level, part.is_fine)));
+        }
+      }
+      visit(number, level, padded(templates_[number].tree, pyramid.shape()), maps, lists[task]);
+    }
+    keep_best(lists[task], limit);
+  });
+  std::vector<Found> found;
+  for (auto& list : lists) std::ranges::move(list, std::back_inserter(found));
+  keep_best(found, limit);
+  return tabulate(pyramid, found);
+}
+
+Placements Scanner::search(const Pyramid& pyramid, std::span<const double> thresholds,
+                           Index limit) const {
+  require(thresholds.size() == templates_.size() && limit >= 0, "each template needs a threshold");
+  return scan(pyramid, limit,
+              [&](Index number, Index level, const Tree& tree,
+                  const std::vector<ScoreMap<float>>& maps, std::vector<Found>& found) {
+                const TreeSolver<float> solver(tree, maps);
+                std::vector<Peak> peaks = find_peaks(solver.best(), float(thresholds[number]));
+                keep_best(peaks, limit);
+                for (const auto& [score, x, y] : peaks) {
+                  found.push_back({score, number, level, solver.placement(x, y)});
+                }
+              });
+}
+
+Placements Scanner::place(const Pyramid& pyramid, const MatrixView<double>& targets,
+                          std::span<const Index> types, double overlap, double pull) const {
+  require(targets.rows() == std::ssize(templates_[0].parts) && targets.cols() == 4 &&
+              (types.empty() || std::ssize(types) == targets.rows()) && std::isfinite(pull),
+          "each part needs a target");
+  return scan(pyramid, 1,
+              [&](Index number, Index level, const Tree& tree,
+                  const std::vector<ScoreMap<float>>& maps, std::vector<Found>& found) {
+                const Template& model = templates_[number];
+                auto map = maps.begin();
+                for (Index i = 0; i < targets.rows(); ++i) {
+                  const double step = level_of(pyramid, level, model.parts[i].is_fine)->cell_size;
+                  for (int t = 0; t < model.parts[i].types; ++t, ++map) {
+                    if (!types.empty() && types[i] >= 0 && types[i] != t) {
+                      for (Index y = 0; y < map->rows; ++y) map->array(y) = -kInfinity<float>;
+                    } else if (targets.row(i).allFinite()) {
+                      confine(*map, box_of(pyramid, model, level, i, 0, 0), step, targets.row(i),
+                              overlap, pull);
+                    }
+                  }
+                }
+                const TreeSolver<float> solver(tree, maps);
+                std::vector<Peak> peaks = find_peaks(solver.best(), -kInfinity<float>);
+                keep_best(peaks, 1);
+                for (const auto& [score, x, y] : peaks) {
+                  found.push_back({score, number, level, solver.placement(x, y)});
+                }
+              });
+}
+
+Placements Scanner::tabulate(const Pyramid& pyramid, const std::vector<Found>& found) const {
+  const Index count = std::ssize(found), parts = std::ssize(templates_[0].parts);
+  const PyramidShape& shape = pyramid.shape();
+  Placements table{Array<double>(count), Matrix<Index>(count, 2 + 3 * parts),
+                   Matrix<double>(count, 4 * parts), Matrix<Index>::Zero(count, 2 * parts)};
+  for (Index row = 0; row < count; ++row) {
+    const auto& [score, number, level, places] = found[row];
+    const Template& model = templates_[number];
+    table.scores[row] = score;
+    table.places(row, 0) = number, table.places(row, 1) = level;
+    for (Index i = 0; i < parts; ++i) {
+      const auto [x, y, type] = places[i];
+      table.places.row(row).segment<3>(2 + 3 * i) << x, y, type;
+      table.boxes.row(row).segment<4>(4 * i) = box_of(pyramid, model, level, i, x, y);
+      if (i == 0) continue;
+      const Anchor& anchor = model.tree.parts[i].anchors[type];
+      const Place& parent = places[model.parts[i].parent];
+      const Index dx = x - shape.pad_x - anchor.stride * (parent.x - shape.pad_x) - anchor.x;
+      const Index dy = y - shape.pad_y - anchor.stride * (parent.y - shape.pad_y) - anchor.y;
+      table.moves.row(row).segment<2>(2 * i) << (model.mirrored ? -dx : dx), dy;
+    }
+  }
+  return table;
+}
+
+Matrix<std::int8_t> Scanner::describe(const Pyramid& pyramid,
+                                      const MatrixView<Index>& places) const {
+  require(places.rows() > 0 && places.cols() == 2 + 3 * std::ssize(templates_[0].parts) &&
+              places.minCoeff() >= 0 && places.col(0).maxCoeff() < std::ssize(templates_),
+          "the placements are malformed");
+  Matrix<std::int8_t> codes(places.rows(), templates_[places(0, 0)].codes());
+  for (Index row = 0; row < places.rows(); ++row) {
+    const Template& model = templates_[places(row, 0)];
+    require(model.codes() == codes.cols(), "the placements are of templates of different sizes");
+    std::int8_t* out = &codes(row, 0);
+    for (Index i = 0; i < std::ssize(model.parts); ++i) {
+      const TemplatePart& part = model.parts[i];
+      const Level* level = level_of(pyramid, places(row, 1), part.is_fine);
+      require(level, "a placement is on a level that the pyramid lacks");
+      level->copy(places(row, 2 + 3 * i), places(row, 3 + 3 * i), part.width, part.height,
+                  model.mirrored, out);
+      out += part.width * part.height * kChannels;
+    }
+  }
+  return codes;
+}
+
+}  // namespace sightkit

@@ -1,0 +1,95 @@
+#include "sightkit/parts/tree.h"
+
+#include "sightkit/parallel/pool.h"
+#include "sightkit/simd/vector.h"
+
+namespace sightkit {
+namespace {
+
+// out = (out +) the largest in[t] + biases[t], along one row.
+template <bool kAdds, class Real>
+void best_type(const Real* const* in, const double* biases, Index types, Index count, Real* out) {
+  const auto run = [&]<class V>(Index x, V best) SIGHTKIT_INLINE {
+    for (Index t = 0; t < types; ++t) {
+      best = simd::max(best, simd::load_as<V>(in[t] + x) + Real(biases[t]));
+    }
+    return kAdds ? best + simd::load_as<V>(out + x) : best;
+  };
+  Index x = 0;
+  for (; x + simd::kLanes<Real> <= count; x += simd::kLanes<Real>) {
+    simd::store(out + x, run(x, simd::broadcast(-kInfinity<Real>)));
+  }
+  for (; x < count; ++x) out[x] = run(x, -kInfinity<Real>);
+}
+
+}  // namespace
+
+template <class Real>
+TreeSolver<Real>::TreeSolver(const Tree& tree, std::vector<ScoreMap<Real>> maps)
+    : tree_(tree), maps_(std::move(maps)), firsts_{0} {
+  for (const TreePart& part : tree.parts) firsts_.push_back(firsts_.back() + part.types());
+  for (Index part = std::ssize(tree.parts) - 1; part > 0; --part) send(part);
+
+  const TreePart& root = tree.parts[0];
+  best_ = map(0, 0);
+  if (root.types() > 1) best_ = map_of(messages_ = Matrix<Real>(best_.rows, best_.columns));
+  std::vector<const Real*> rows(root.types());
+  for (Index y = 0; y < best_.rows; ++y) {
+    for (Index t = 0; t < root.types(); ++t) rows[t] = map(0, t).row(y);
+    best_type<false>(rows.data(), root.biases.data(), root.types(), best_.columns, best_.row(y));
+  }
+}
+
+// Adds to the parent's scores the best that the part and all below it can do.
+template <class Real>
+void TreeSolver<Real>::send(Index number) {
+  checkpoint();
+  const TreePart& part = tree_.parts[number];
+  const Index rows = map(part.parent, 0).rows, columns = map(part.parent, 0).columns;
+  messages_.resize(part.types() * rows, columns);
+  for (Index t = 0; t < part.types(); ++t) {
+    best_within_reach(map(number, t), part.springs[t], part.anchors[t], tree_.reach,
+                      ScoreMap<Real>{&messages_(t * rows, 0), rows, columns, columns});
+  }
+  std::vector<const Real*> in(part.types());
+  for (Index y = 0; y < rows; ++y) {
+    for (Index t = 0; t < part.types(); ++t) in[t] = &messages_(t * rows + y, 0);
+    for (Index s = 0; s < part.biases.rows(); ++s) {
+      best_type<true>(in.data(), &part.biases(s, 0), part.types(), columns,
+                      map(part.parent, s).row(y));
+    }
+  }
+}
+
+template <class Real>
+std::vector<Place> TreeSolver<Real>::placement(Index x, Index y) const {
+  std::vector<Place> places(tree_.parts.size(), {x, y, 0});
+  for (Index number = 0; number < std::ssize(places); ++number) {
+    const TreePart& part = tree_.parts[number];
+    const Place parent = number ? places[part.parent] : places[0];
+    const Index reach = number ? tree_.reach : 0;
+    double best = -kInfinity<double>;
+    for (Index t = 0; t < part.types(); ++t) {
+      const ScoreMap<Real>& scores = map(number, t);
+      const Anchor anchor = number ? part.anchors[t] : Anchor{0, 0, 1};
+      const Spring& spring = part.springs[t];
+      const Index rest_x = anchor.stride * parent.x + anchor.x;
+      const Index rest_y = anchor.stride * parent.y + anchor.y;
+      const Index left = std::max<Index>(rest_x - reach, 0), top = std::max<Index>(rest_y - reach, 0);
+      const Index right = std::min(rest_x + reach, scores.columns - 1);
+      for (Index v = top; v <= std::min(rest_y + reach, scores.rows - 1); ++v) {
+        const double base = part.biases(parent.type, t) - spring.cost_y(v - rest_y);
+        for (Index u = left; u <= right; ++u) {
+          const double score = base + scores(v, u) - spring.cost_x(u - rest_x);
+          if (score > best) best = score, places[number] = {u, v, t};
+        }
+      }
+    }
+  }
+  return places;
+}
+
+template class TreeSolver<float>;
+template class TreeSolver<double>;
+
+}  // namespace sightkit

@@ -23,6 +23,7 @@ def read(tmp_path):
     "text",
     [
         CLEAN,
+        CLEAN.encode("utf-16"),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", ";"),
@@ -86,7 +87,6 @@ def test_groups(read):
         ("path,label,author\na.jpg,,Ann\n", "labels is empty"),
         ("id,label\n1,cat\n", "no column of image files"),
         ("", "no column of image files"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
         (CLEAN.encode("cp1252"), "not UTF-8"),
     ],
 )

@@ -6,6 +6,7 @@ from sightkit.datasets.coco import load_coco
 from sightkit.datasets.folders import find_images, load_folders
 from sightkit.datasets.labelled import LabelledImages
 from sightkit.datasets.layouts import load, load_boxes
+from sightkit.datasets.results import read_results, write_results
 from sightkit.datasets.table import load_csv
 from sightkit.datasets.voc import VocImage, load_voc, load_voc_tags, read_mask
 from sightkit.datasets.yolo import load_yolo
@@ -27,4 +28,6 @@ __all__ = [
     "load_yolo",
     "read_idx",
     "read_mask",
+    "read_results",
+    "write_results",
 ]

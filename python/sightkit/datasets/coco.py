@@ -3,6 +3,7 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from sightkit.datasets.entries import (
     read_json,
 )
 from sightkit.datasets.finder import Finder, path_parts
-from sightkit.datasets.labelled import SPLIT_NAMES, clean_name, entries_of, read_text
+from sightkit.datasets.labelled import SPLIT_NAMES, class_name, entries_of, read_text
 
 _SPLIT = re.compile(rf"(?<![a-z])({'|'.join(sorted(SPLIT_NAMES))}|trainval)(\d*)(?![a-z])")
 _WITHOUT_BOXES = (".", "captions_", "image_info_", "panoptic_", "stuff_")
@@ -35,7 +36,7 @@ class CocoFile:
     categories: dict[Id, Entry]
     annotations: list[Any]
 
-    def grouped(self, read: Any) -> dict[Id, list[Any]]:
+    def grouped(self, read: Callable[[Entry], tuple[Any, ...]]) -> dict[Id, list[Any]]:
         """For each image, the label of each annotation with what `read` makes of it."""
         groups: dict[Id, list[Any]] = {image: [] for image in self.images}
 
@@ -88,7 +89,7 @@ def read_coco(path: Path, folder: Path | None = None) -> CocoFile:
 
     def add_category(entry: Entry) -> None:
         key = as_id(entry["id"])
-        name = "" if entry.get("name") is None else clean_name(str(entry["name"]).strip())
+        name = "" if entry.get("name") is None else class_name(str(entry["name"]))
         entry["name"] = name or str(key)
         if file.categories.setdefault(key, entry)["name"] != entry["name"]:
             raise ValueError(f"{file.categories[key]['name']!r} has the same id")

@@ -51,6 +51,11 @@ def clean_name(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def class_name(text: str) -> str:
+    """With plain single spaces, however it was pasted or padded."""
+    return " ".join(clean_name(text).replace("\0", "").split())
+
+
 def folded(name: str) -> str:
     """In single letters, the case may be the point."""
     return name.casefold() if len(name) > 1 else name

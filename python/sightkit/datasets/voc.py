@@ -15,6 +15,7 @@ from sightkit.datasets.entries import as_flag
 from sightkit.datasets.folders import find_images
 from sightkit.datasets.labelled import (
     LabelledImages,
+    class_name,
     clean_name,
     commonest_spellings,
     entries_of,
@@ -240,5 +241,5 @@ def _read_objects(path: Path) -> tuple[list[list[float]], list[str], list[bool]]
         except ValueError as error:
             raise ValueError(f"{path}, object {number}: {error}") from None
         boxes.append([x0 - 1, y0 - 1, x1, y1])  # VOC counts pixels from 1, and includes the last.
-        labels.append(clean_name(name))
+        labels.append(class_name(name))
     return boxes, labels, difficult

@@ -19,7 +19,7 @@ from sightkit.datasets.folders import find_images
 from sightkit.datasets.labelled import (
     IMAGE_SUFFIXES,
     SPLIT_NAMES,
-    clean_name,
+    class_name,
     entries_of,
     read_text,
 )
@@ -28,6 +28,7 @@ from sightkit.io.sizes import upright_size
 YAML_SUFFIXES = (".yaml", ".yml")
 _NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt")
 _IMAGE_FOLDERS = ("images", "jpegimages")
+_INNER_FOLDER = re.compile(r"(?i)^(images|labels)/|/.*(images|labels|train|val|test)")
 _LEVELS_UP = 2  # From images/train or train/images to the root.
 _SLACK = 0.5  # A box may reach past its image, but a number further from [0, 1] is in pixels.
 
@@ -137,21 +138,36 @@ def _find_settings(path: Path, levels: int = _LEVELS_UP) -> _Settings:
             return _read_yaml(files[0])
         lists = [*_NAME_LISTS, *(name for name in entries if name.endswith(".names"))]
         if file := next((entries[name] for name in lists if name in entries), None):
-            lines = [line.strip() for line in read_text(file).splitlines()]
-            return _Settings(file, dict(enumerate(map(clean_name, filter(None, lines)))))
+            return _read_names(file)
+        if not _INNER_FOLDER.search(f"{place.resolve().parent.name}/{place.resolve().name}"):
+            break  # What lies above a data set belongs to others.
     return _Settings()
+
+
+def _read_names(path: Path) -> _Settings:
+    names = [class_name(line) for line in read_text(path).strip().splitlines()]
+    names = names if any(names[1::2]) else names[::2]  # Line ends that were converted twice.
+    if "" in names:
+        raise ValueError(
+            f"{path}: the line after {names[names.index('') - 1]!r} is empty, which leaves the "
+            "numbers of later classes in doubt; delete it, or give it a name"
+        )
+    return _Settings(path, dict(enumerate(names)))
 
 
 def _read_yaml(path: Path) -> _Settings:
     try:  # This loader gives only text, so that the classes "no" and "007" keep their names.
-        values = lowered(yaml.load(read_text(path), yaml.BaseLoader))
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        raise ValueError(f"{path} is not readable YAML: {error}") from None
+        content = yaml.load(read_text(path).replace("\xa0", " "), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise ValueError(f"{path} is not readable YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(content, dict):
+        raise ValueError(f"{path} must have keys such as 'train' and 'names'")
+    values = lowered(content)
     names = values.get("names") or {}
-    names = dict(enumerate(names)) if isinstance(names, list) else names
+    names = {str(n): name for n, name in enumerate(names)} if isinstance(names, list) else names
     if not isinstance(names, dict) or not all(isinstance(name, str) for name in names.values()):
         raise ValueError(f"{path}: 'names' must list the classes, or give each number its name")
-    return _Settings(path, {as_id(k): clean_name(v.strip()) for k, v in names.items()}, values)
+    return _Settings(path, {as_id(k): class_name(v) or k for k, v in names.items()}, values)
 
 
 def _read_list(path: Path, finder: Finder) -> list[Path]:
@@ -175,8 +191,8 @@ def _label_files(
     for folder, inside in by_folder.items():
         place = _label_folder(folder, finder)
         for image in inside:
-            name = [f"{image.stem}.txt"]
-            files[image] = finder.below(place, name) or finder.below(folder, name)
+            own = [f"{image.stem}.txt"]
+            files[image] = finder.below(place, own) or finder.below(folder, own)
         beside = entries_of(folder).values()
         stems = {name_key(path.stem) for path in beside if path.suffix.lower() in IMAGE_SUFFIXES}
         for name, path in entries_of(place).items():
@@ -220,7 +236,8 @@ def _read_row(cells: list[str], settings: _Settings) -> tuple[int, list[float]]:
         raise ValueError(f"the class {cells[0]} is not a whole number from 0")
     if settings.names and int(key) not in settings.names:
         raise ValueError(
-            f"the class {key:g} is unknown: {settings.file} names {len(settings.names)}, from 0"
+            f"the class {key:g} is unknown: {settings.file} names {len(settings.names)} classes, "
+            "which count from 0"
         )
     if len(numbers) == 4 and min(numbers[2:]) < 0:
         raise ValueError(f"the box {numbers} is inverted: its width or height is negative")

@@ -1,12 +1,28 @@
-"""Scores that scikit-learn lacks, or defines otherwise. Take the rest from `sklearn.metrics`."""
+"""Scores of rankings: top-k accuracy, and average precision as VOC and COCO interpolate it."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sightkit._base.checks import check_choice, check_whole
-from sightkit._base.rows import check_rows
+from sightkit._base.rows import Doubles, check_rows
 
-__all__ = ["average_precision", "mean_average_precision", "top_k_accuracy"]
+PROTOCOLS = ("voc07", "voc12", "coco")
+_COCO_RECALLS = np.linspace(0, 1, 101)
+
+
+def interpolated_precision(at_hits: Doubles, protocol: str) -> Doubles:
+    """Average precision along the last axis, which has an item for each true thing.
+
+    Item i is the precision when i + 1 of them have been found, or 0 if that never happens.
+    """
+    count = at_hits.shape[-1]
+    best = np.maximum.accumulate(at_hits[..., ::-1], axis=-1)[..., ::-1]
+    if protocol == "voc07":  # In whole numbers, so that a recall of exactly 3/10 reaches 0.3.
+        best = best[..., np.searchsorted(10 * np.arange(1, count + 1), np.arange(11) * count)]
+    elif protocol == "coco":  # In floats, whose rounding is part of COCO's published figures.
+        best = best[..., np.searchsorted(np.arange(1, count + 1) / count, _COCO_RECALLS)]
+    means: Doubles = best.mean(axis=-1)
+    return means
 
 
 def top_k_accuracy(
@@ -45,10 +61,8 @@ def average_precision(truth: ArrayLike, scores: ArrayLike, protocol: str = "voc1
     order = np.argsort(-values)
     ends = np.flatnonzero(np.append(values[order][1:] != values[order][:-1], True))
     hits = np.cumsum(is_true[order] > 0)[ends]
-    precision = np.maximum.accumulate((hits / (ends + 1))[::-1])[::-1]
-    if protocol == "voc07":  # In whole numbers, so that a recall of exactly 3/10 reaches 0.3.
-        return float(precision[np.searchsorted(10 * hits, np.arange(11) * hits[-1])].mean())
-    return float(precision @ np.diff(hits, prepend=0) / hits[-1])
+    at_hits = np.repeat(hits / (ends + 1), np.diff(hits, prepend=0))
+    return float(interpolated_precision(at_hits, protocol))
 
 
 def mean_average_precision(truth: ArrayLike, scores: ArrayLike, protocol: str = "voc12") -> float:

@@ -1,0 +1,14 @@
+"""Scores that scikit-learn lacks, or defines otherwise. Take the rest from `sklearn.metrics`."""
+
+from sightkit.metrics.boxes import score_detections
+from sightkit.metrics.protocols import ClassScores, DetectionScores
+from sightkit.metrics.ranking import average_precision, mean_average_precision, top_k_accuracy
+
+__all__ = [
+    "ClassScores",
+    "DetectionScores",
+    "average_precision",
+    "mean_average_precision",
+    "score_detections",
+    "top_k_accuracy",
+]

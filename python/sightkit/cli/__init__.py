@@ -12,6 +12,7 @@ import typer
 from typer import Argument, Option
 
 import sightkit
+from sightkit.cli.dispatch import Task, run_on_model, run_training
 
 app = typer.Typer(
     help="Visual recognition that trains in seconds on a CPU.",
@@ -29,19 +30,40 @@ class Format(StrEnum):
     json = "json"
 
 
-class Task(StrEnum):
-    classify = "classify"
-    tag = "tag"
+class DetectorKind(StrEnum):
+    window = "window"
+    exemplar = "exemplar"
+
+
+class Protocol(StrEnum):
+    coco = "coco"
+    voc12 = "voc12"
+    voc07 = "voc07"
 
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A file that `sightkit train` wrote.")]
 Data = Annotated[
     Path,
     Argument(
-        metavar="DATA", help="Class folders, a CSV file, IDX files, CIFAR batches or a VOC tree."
+        metavar="DATA",
+        help="Class folders, a CSV file, IDX files, CIFAR batches, a VOC tree, COCO JSON or YOLO "
+        "labels.",
     ),
 ]
-Cache = Annotated[Path | None, Option(metavar="FOLDER", help="Keep features here between runs.")]
+Cache = Annotated[
+    Path | None, Option(metavar="FOLDER", help="Classifiers: keep features here between runs.")
+]
+Scoring = Annotated[
+    Protocol | None, Option(case_sensitive=False, help="How boxes are scored.  [default: coco]")
+]
+MaxDetections = Annotated[
+    int | None,
+    Option(
+        min=1,
+        metavar="N",
+        help="Score only the N best boxes of each image and class.  [default: 100 for coco]",
+    ),
+]
 AsJson = Annotated[bool, Option("--json", help="Print only JSON. Scores are fractions.")]
 
 
@@ -58,41 +80,91 @@ def train(
     data: Data,
     output: Annotated[Path, Option("--output", "-o", help="Where to save the model.")],
     test: Annotated[
-        Path | None, Option(help="Images to score on. Without it, the score is cross-validated.")
+        Path | None,
+        Option(help="Images to score on. Without them, a classifier is cross-validated."),
     ] = None,
     task: Annotated[
-        Task, Option(case_sensitive=False, help="One label for each image, or several.")
+        Task, Option(case_sensitive=False, help="One label for each image, several, or boxes.")
     ] = Task.classify,
     features: Annotated[
-        str, Option(help="auto, fisher, vlad, spm, hog, lbp, gist, textons, color, tiny or deep.")
-    ] = "auto",
+        str | None,
+        Option(
+            help="Classifiers: auto, fisher, vlad, spm, hog, lbp, gist, textons, color, tiny or "
+            "deep.  [default: auto]"
+        ),
+    ] = None,
     classifier: Annotated[
-        str, Option(help="auto, svm, linear, knn, bayes, tree or forest.")
-    ] = "auto",
+        str | None,
+        Option(help="Classifiers: auto, svm, linear, knn, bayes, tree or forest.  [default: auto]"),
+    ] = None,
     tune: Annotated[
-        bool, Option("--tune", help="Cross-validate the classifier's main parameter.")
+        bool, Option("--tune", help="Classifiers: cross-validate the main parameter.")
     ] = False,
+    detector: Annotated[
+        DetectorKind | None,
+        Option(
+            case_sensitive=False,
+            help="Detectors: a few templates for each class, or one for each box."
+            "  [default: window]",
+        ),
+    ] = None,
+    min_size: Annotated[
+        int | None,
+        Option(
+            min=1,
+            metavar="PIXELS",
+            help="Detectors: the smallest objects to look for.  [default: from the training boxes]",
+        ),
+    ] = None,
+    protocol: Scoring = None,
     cache: Cache = None,
     seed: Annotated[int, Option(min=0, help="The seed of all that is random.")] = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Train a classifier on labelled images, and report its accuracy."""
-    from sightkit.cli.classify import run_train
-
-    model = sightkit.ImageClassifier(
-        features.lower(), classifier.lower(), tune=tune, random_state=seed, verbose=True
+    """Train a classifier or a detector, and report its score."""
+    run_training(
+        task,
+        data,
+        output,
+        test,
+        seed,
+        as_json,
+        features=features,
+        classifier=classifier,
+        tune=tune,
+        cache=cache,
+        detector=detector,
+        min_size=min_size,
+        protocol=protocol and protocol.value,
     )
-    with sightkit.caching(cache):
-        run_train(model, data, output, test, tags=task == Task.tag, as_json=as_json)
 
 
 @app.command()
-def evaluate(model: Model, data: Data, cache: Cache = None, as_json: AsJson = False) -> None:
+def evaluate(
+    model: Model,
+    data: Data,
+    protocol: Scoring = None,
+    max_detections: MaxDetections = None,
+    save_results: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", help="Detectors: save the boxes as .json, with DATA's ids, or as .csv."
+        ),
+    ] = None,
+    cache: Cache = None,
+    as_json: AsJson = False,
+) -> None:
     """Score a model on labelled images."""
-    from sightkit.cli.classify import run_evaluate
-
-    with sightkit.caching(cache):
-        run_evaluate(model, data, as_json)
+    run_on_model(
+        "evaluate",
+        model,
+        data,
+        as_json,
+        protocol=protocol and protocol.value,
+        max_detections=max_detections,
+        save_results=save_results,
+        cache=cache,
+    )
 
 
 @app.command()
@@ -101,15 +173,38 @@ def predict(
     images: Annotated[list[Path], Argument(metavar="IMAGE_OR_FOLDER...")],
     output_format: Annotated[Format, Option("--format", case_sensitive=False)] = Format.table,
     min_confidence: Annotated[
-        float | None, Option(min=0, max=1, help="Give no label below this probability.")
+        float | None, Option(min=0, max=1, help="Give no label or box below this probability.")
+    ] = None,
+    draw: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="Detectors: save copies of the images here, with boxes."),
     ] = None,
     cache: Cache = None,
 ) -> None:
-    """Label images."""
-    from sightkit.cli.classify import run_predict
+    """Label images, or find the objects in them."""
+    run_on_model(
+        "predict",
+        model,
+        images,
+        output_format.value,
+        min_confidence=min_confidence,
+        draw=draw,
+        cache=cache,
+    )
 
-    with sightkit.caching(cache):
-        run_predict(model, images, output_format.value, min_confidence)
+
+@app.command()
+def score(
+    truth: Annotated[Path, Argument(metavar="TRUTH", help="A VOC tree, COCO JSON or YOLO labels.")],
+    results: Annotated[Path, Argument(metavar="RESULTS", help="COCO results JSON, or CSV.")],
+    protocol: Scoring = None,
+    max_detections: MaxDetections = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score any detector's boxes as VOC or COCO does."""
+    from sightkit.cli.box_scores import run_score
+
+    run_score(truth, results, (protocol or Protocol.coco).value, max_detections, as_json)
 
 
 @app.command()

@@ -1,39 +1,64 @@
 """`train`, `evaluate` and `predict` for classifiers and taggers."""
 
+import re
+import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from sightkit import datasets
-from sightkit._base.progress import showing_progress
-from sightkit.cli.output import note, print_csv, print_json, print_table
-from sightkit.cli.overlap import group_copies, report_overlap
+from sightkit.cli.output import note, print_json, print_table
+from sightkit.cli.overlap import group_copies, report_copies, report_shared_groups
 from sightkit.cli.scores import print_scores, score_labels, score_tags
-from sightkit.cli.skipping import report_ignored, without_unreadable
+from sightkit.cli.skipping import without_unreadable
+from sightkit.cli.steps import (
+    announced,
+    check_output,
+    list_images,
+    on_readable,
+    pick,
+    report_training,
+    skipped_names,
+)
 from sightkit.datasets import LabelledImages
-from sightkit.io.atomic import check_writable
-from sightkit.io.models import load, save
+from sightkit.datasets.voc import is_voc, voc_root
+from sightkit.io.models import save
+from sightkit.io.tables import write_csv
+from sightkit.tasks.cache import caching
 from sightkit.tasks.classifier import HeldOut, ImageClassifier
 from sightkit.tasks.cnn import CNNClassifier
 
+MODELS = (ImageClassifier, CNNClassifier)
 
-@showing_progress(True)
-def run_train(
-    model: ImageClassifier,
+_LAYOUT_FOLDER = re.compile(r"(?i)images|(train|val|valid|test)\d*|obj_\w+_data")
+
+
+def train(
+    task: str,
     data: Path,
     output: Path,
     test: Path | None,
+    seed: int,
+    as_json: bool,
     *,
-    tags: bool = False,
-    as_json: bool = False,
+    features: str = "auto",
+    classifier: str = "auto",
+    tune: bool = False,
+    cache: Path | None = None,
+) -> None:
+    model = ImageClassifier(
+        features.lower(), classifier.lower(), tune=tune, random_state=seed, verbose=True
+    )
+    with caching(cache):
+        _train(model, data, output, test, task == "tag", as_json)
+
+
+def _train(
+    model: ImageClassifier, data: Path, output: Path, test: Path | None, tags: bool, as_json: bool
 ) -> None:
     started = time.perf_counter()
-    check_writable(output)
-    if output.exists() and any(
-        path and path.exists() and output.samefile(path) for path in (data, test)
-    ):
-        raise ValueError(f"{output} is the data; give the model another name")
+    check_output(output, "model", data, test)
     training, testing = (
         _load_data(data, "train", tags),
         _load_data(test, "test", tags) if test else None,
@@ -45,12 +70,13 @@ def run_train(
         )
     facts: dict[str, Any] = {"model": str(output), "scored_on": "test" if test else "held-out"}
     if testing is not None:
-        facts["test_images_in_training"] = report_overlap(training, testing)
+        facts["test_images_in_training"] = report_copies(training.images, testing.images)
+        report_shared_groups(training, testing)
     if testing is None or model.tune:
         group_copies(training)
 
     def fit(kept: list[int]) -> HeldOut | None:
-        parts = [_pick(part, kept) for part in (training.images, training.labels, training.groups)]
+        parts = [pick(part, kept) for part in (training.images, training.labels, training.groups)]
         if testing is None:
             return model.fit_held_out(*parts)
         model.fit(*parts)
@@ -65,10 +91,7 @@ def run_train(
             f"Tuned {tuning['parameter']} to {tuning['best']:.3g} (score "
             f"{max(tuning['scores']):.1%})"
         )
-    note(
-        f"Trained on {len(kept):,} images of {len(model.classes_)} classes "
-        f"in {time.perf_counter() - started:.1f} s, and saved {output}"
-    )
+    report_training(f"{len(kept):,} images of {len(model.classes_)} classes", started, output)
     scores: dict[str, Any] = {}
     if testing is not None:
         scores = _score(model, testing)
@@ -82,32 +105,26 @@ def run_train(
         print_scores(scores, "Test" if test else "Held-out (cross-validated)")
 
 
-@showing_progress(True)
-def run_evaluate(path: Path, data: Path, as_json: bool) -> None:
-    model = _load_classifier(path)
-    scores = _score(model, _load_data(data, "test", _is_tagger(model)))
+def evaluate(model: Any, data: Path, as_json: bool, *, cache: Path | None = None) -> None:
+    with caching(cache):
+        scores = _score(model, _load_data(data, "test", _is_tagger(model)))
     if as_json:
         print_json(scores)
     else:
         print_scores(scores, "Test")
 
 
-@showing_progress(True)
-def run_predict(
-    path: Path, sources: list[Path], output_format: str, min_confidence: float | None
+def predict(
+    model: Any,
+    sources: list[Path],
+    output_format: str,
+    *,
+    min_confidence: float | None = None,
+    cache: Path | None = None,
 ) -> None:
-    model = _load_classifier(path)
-    images: list[Path] = []
-    ignored: dict[Path, str] = {}
-    for source in sources:
-        source.stat()  # A name that was typed wrongly is an error, unlike a damaged file.
-        images += datasets.find_images(source, ignored) if source.is_dir() else [source]
-    report_ignored(ignored)
-    if not images:
-        raise ValueError(f"found no images in {', '.join(map(str, sources))}")
-    answers, kept = without_unreadable(
-        images, lambda kept: _answer(model, _pick(images, kept), min_confidence)
-    )
+    images = list_images(sources)
+    with caching(cache):
+        answers, kept = on_readable(images, lambda some: _answer(model, some, min_confidence))
     header = (
         ["image", "tags", "confidences"] if _is_tagger(model) else ["image", "label", "confidence"]
     )
@@ -115,7 +132,8 @@ def run_predict(
     if output_format == "json":
         print_json([dict(zip(header, row, strict=True)) for row in rows])
     elif output_format == "csv":
-        print_csv(
+        write_csv(
+            sys.stdout,
             header,
             [
                 [_joined(cell, "") if isinstance(cell, list) else cell for cell in row]
@@ -155,36 +173,38 @@ def _answer(model: Any, images: list[Path], min_confidence: float | None) -> lis
     return answers
 
 
-def _pick(values: Any, kept: list[int]) -> Any:
-    return values if values is None or len(kept) == len(values) else [values[i] for i in kept]
-
-
 def _is_tagger(model: Any) -> bool:
     return getattr(model, "form_", "labels") != "labels"
 
 
 def _load_data(path: Path, split: str, tags: bool) -> LabelledImages:
-    data = datasets.load(path, split, tags=tags)
-    if data.source:
-        note(f"Using {data.source}")
-    report_ignored(data.ignored)
-    return data
+    try:
+        data = datasets.load(path, split, tags=tags)
+    except ValueError:
+        _refuse_boxes(path, split)
+        raise
+    if not tags and all(map(_LAYOUT_FOLDER.fullmatch, set(data.labels))):
+        _refuse_boxes(path, split)
+    return announced(data)
 
 
-def _load_classifier(path: Path) -> Any:
-    model = load(path)
-    if not isinstance(model, ImageClassifier | CNNClassifier):
-        raise ValueError(f"{path} holds a {type(model).__name__}, which does not classify images")
-    return model
+def _refuse_boxes(path: Path, split: str) -> None:
+    """The folders of a COCO or YOLO data set could pass for classes. A VOC tree does have tags."""
+    if is_voc(path) or voc_root(path) or not path.exists():
+        return
+    try:
+        datasets.load_boxes(path, split)
+    except (ValueError, OSError):
+        return
+    raise ValueError(
+        f"{path} holds boxes, which are for detectors; to train one, use --task detect"
+    )
 
 
 def _score(model: Any, data: LabelledImages) -> dict[str, Any]:
     ask = model.decision_function if _is_tagger(model) else model.predict
-    answers, kept = without_unreadable(data.images, lambda kept: ask(_pick(data.images, kept)))
-    skipped = sorted(set(range(len(data.images))) - set(kept))
-    return _compare(model, data, kept, answers) | {
-        "skipped": [str(data.images[i]) for i in skipped]
-    }
+    answers, kept = on_readable(data.images, ask)
+    return _compare(model, data, kept, answers) | {"skipped": skipped_names(data.images, kept)}
 
 
 def _compare(model: Any, data: LabelledImages, kept: Sequence[int], answers: Any) -> dict[str, Any]:

@@ -7,9 +7,8 @@ from tempfile import TemporaryDirectory
 from PIL import Image
 
 from sightkit._base.extras import import_extra
-from sightkit.cli.classify import run_train
+from sightkit.cli.dispatch import Task, run_training
 from sightkit.cli.output import note
-from sightkit.tasks.classifier import ImageClassifier
 
 _PHOTOGRAPHS = (
     "astronaut",
@@ -44,5 +43,5 @@ def run_demo() -> None:
         note(
             f"Which of {len(_PHOTOGRAPHS)} photographs is a tile of {_TILE} x {_TILE} pixels from?"
         )
-        run_train(ImageClassifier(verbose=True), root / "train", root / "demo.model", root / "test")
+        run_training(Task.classify, root / "train", root / "demo.model", root / "test", 0, False)
     note("With your own images:  sightkit train FOLDER_OF_CLASS_FOLDERS -o my.model")

@@ -28,6 +28,8 @@ def _describe(path: Path) -> dict[str, Any]:
     for part in ("features", "classifier"):
         if hasattr(model, f"{part}_"):
             facts[part] = " ".join(repr(getattr(model, f"{part}_")).split())
+    if hasattr(model, "n_boxes_"):
+        facts |= {"boxes": model.n_boxes_, "boxes_skipped": model.n_skipped_}
     if hasattr(model, "classes_"):
         facts["classes"] = model.classes_.tolist()
     return facts

@@ -1,12 +1,9 @@
 """Results go to standard output and all else to standard error. Users' names stay plain text."""
 
-import csv
 import json
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def printable(text: object) -> str:
@@ -43,14 +40,3 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], align: 
         cells = zip(line, align, widths, strict=True)
         padded = (f"{c:{side}{width + len(c) - cell_len(c)}}" for c, side, width in cells)
         print("  ".join(padded).rstrip())
-
-
-def print_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(header)
-    for row in rows:
-        writer.writerow(
-            f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
-            for cell in row
-        )

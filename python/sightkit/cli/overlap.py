@@ -12,25 +12,26 @@ from sightkit.datasets import LabelledImages
 _NAMES_SHOWN = 3
 
 
-def report_overlap(training: LabelledImages, testing: LabelledImages) -> int:
+def report_copies(training: Any, testing: Any) -> int:
     """Returns the number of test images that are exact copies of training images."""
-    originals = _originals([*training.images, *testing.images])[len(training.images) :]
-    copies = [i for i, original in enumerate(originals) if original < len(training.images)]
+    originals = _originals([*training, *testing])[len(training) :]
+    copies = [i for i, original in enumerate(originals) if original < len(training)]
     if copies:
-        are_files = isinstance(testing.images[0], Path)
-        names = [
-            str(testing.images[i]) if are_files else f"number {i}" for i in copies[:_NAMES_SHOWN]
-        ]
+        are_files = isinstance(testing[0], Path)
+        names = [str(testing[i]) if are_files else f"number {i}" for i in copies[:_NAMES_SHOWN]]
         note(
             f"warning: {len(copies):,} test images are also training images, such as "
             f"{', '.join(names)}"
         )
+    return len(copies)
+
+
+def report_shared_groups(training: LabelledImages, testing: LabelledImages) -> None:
     if shared := set(training.groups or ()) & set(testing.groups or ()):
         note(
             f"warning: {len(shared):,} groups are in both the training and the test data, such as "
             f"{min(shared)}"
         )
-    return len(copies)
 
 
 def group_copies(data: LabelledImages) -> None:

@@ -12,7 +12,7 @@ from sightkit.cli.output import note, print_table
 from sightkit.metrics import average_precision
 
 
-def _spelling(names: Iterable[str], classes: Sequence[str], fate: str) -> dict[str, str]:
+def spelled_as(names: Iterable[str], classes: Sequence[str], fate: str) -> dict[str, str]:
     """A name that differs from one of `classes` in letter case only counts as that one."""
     folded = Counter(name.casefold() for name in classes)
     known = {name.casefold(): name for name in classes if folded[name.casefold()] == 1}
@@ -25,7 +25,7 @@ def _spelling(names: Iterable[str], classes: Sequence[str], fate: str) -> dict[s
 def score_labels(
     truth: Sequence[str], predicted: Sequence[str], classes: Sequence[str]
 ) -> dict[str, Any]:
-    spelling = _spelling(set(truth), classes, "count as wrong")
+    spelling = spelled_as(set(truth), classes, "count as wrong")
     truth = [spelling[name] for name in truth]
     totals = Counter(truth)
     right = Counter(name for name, guess in zip(truth, predicted, strict=True) if name == guess)
@@ -47,7 +47,7 @@ def score_tags(
     classes: Sequence[str],
 ) -> dict[str, Any]:
     """Scores the tags that some image has. An image that is unsure of a tag is left out for it."""
-    spelling = _spelling({name for tags in [*truth, *unsure] for name in tags}, classes, "score 0")
+    spelling = spelled_as({name for tags in [*truth, *unsure] for name in tags}, classes, "score 0")
     has, doubts = (
         [{spelling[name] for name in tags} for tags in lists] for lists in (truth, unsure)
     )

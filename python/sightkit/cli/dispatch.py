@@ -1,0 +1,54 @@
+"""Sends `train`, `evaluate` and `predict` to the module of a task.
+
+Such a module has those three functions, and `MODELS`, the classes that it serves. The keyword
+parameters of a function are the options that apply to it.
+"""
+
+import inspect
+from enum import StrEnum
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from sightkit._base.progress import showing_progress
+
+
+class Task(StrEnum):
+    classify = "classify"
+    tag = "tag"
+    detect = "detect"
+
+
+_MODULES = {Task.classify: "classify", Task.tag: "classify", Task.detect: "detect"}
+
+
+def run_training(task: Task, *arguments: Any, **options: Any) -> None:
+    _call(_module(task).train, f"--task {task}", (task, *arguments), options)
+
+
+def run_on_model(command: str, path: Path, *arguments: Any, **options: Any) -> None:
+    from sightkit.io.models import load
+
+    model = load(path)
+    kind = type(model).__name__
+    for module in map(_module, Task):
+        if isinstance(model, module.MODELS):
+            return _call(getattr(module, command), f"{path} ({kind})", (model, *arguments), options)
+    raise ValueError(f"{path} holds a {kind}, which does not classify images or detect objects")
+
+
+def _module(task: Task) -> ModuleType:
+    return import_module(f"sightkit.cli.{_MODULES[task]}")
+
+
+def _call(function: Any, subject: str, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
+    """An option that was not given is None, or False if it is a flag."""
+    given = {
+        key: value for key, value in options.items() if value is not None and value is not False
+    }
+    for name in given:
+        if name not in inspect.signature(function).parameters:
+            raise ValueError(f"--{name.replace('_', '-')} does not apply to {subject}")
+    with showing_progress(True):
+        function(*arguments, **given)

@@ -14,9 +14,9 @@ void bind_pyramid(py::module_& module) {
   module.def("mirrored_channel", mirrored_channel);
   py::class_<Pyramid>(module, "Pyramid", py::module_local())
       .def(py::init([](const ImageView& image, double first_cell, int per_octave, int pad_x,
-                       int pad_y, std::vector<int> levels, int pixels) {
+                       int pad_y, std::vector<int> levels) {
         const WithoutGil guard;
-        return new Pyramid(image, {first_cell, per_octave, pad_x, pad_y, std::move(levels), pixels});
+        return new Pyramid(image, {first_cell, per_octave, pad_x, pad_y, std::move(levels)});
       }))
       .def("cells", [](const Pyramid& pyramid, Index k) {
         const Level* level = pyramid.level(k);

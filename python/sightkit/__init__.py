@@ -43,6 +43,8 @@ if TYPE_CHECKING:
     from sightkit.tasks.cache import caching as caching
     from sightkit.tasks.classifier import ImageClassifier as ImageClassifier
     from sightkit.tasks.cnn import CNNClassifier as CNNClassifier
+    from sightkit.tasks.detect.exemplar import ExemplarDetector as ExemplarDetector
+    from sightkit.tasks.detect.window import WindowDetector as WindowDetector
     from sightkit.tasks.regions import crop_regions as crop_regions
     from sightkit.tasks.template import TemplateMatch as TemplateMatch
     from sightkit.tasks.template import match_template as match_template
@@ -59,6 +61,7 @@ _HOMES = {
     "DeepPatches": "features.deep",
     "DenseSIFT": "features.dense_sift",
     "Detections": "_base.boxes",
+    "ExemplarDetector": "tasks.detect.exemplar",
     "FisherVector": "encoders.fisher_vector",
     "GIST": "features.gist",
     "GaussianMixture": "arrays.mixture",
@@ -76,6 +79,7 @@ _HOMES = {
     "Textons": "features.textons",
     "TinyImage": "features.tiny_image",
     "VLAD": "encoders.vlad",
+    "WindowDetector": "tasks.detect.window",
     "caching": "tasks.cache",
     "crop_regions": "tasks.regions",
     "deskew": "features.tiny_image",

@@ -107,7 +107,8 @@ void run_tiles(const typename Op::Operand* const* queries, int count, const Rang
                const Finish& finish) {
   if (count == kTileRows) return detail::tile_row<Op, kTileRows>(queries, 0, base, finish);
   int query = 0;
-  for (; query + Few <= count; query += Few) detail::tile_row<Op, Few>(queries, query, base, finish);
+  for (; query + Few <= count; query += Few)
+    detail::tile_row<Op, Few>(queries, query, base, finish);
   for (; query < count; ++query) detail::tile_row<Op, 1>(queries, query, base, finish);
 }
 

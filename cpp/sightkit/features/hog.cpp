@@ -26,7 +26,8 @@ Matrix<float> energies(const Matrix<float>& cells, Index rows, Index columns) {
 
 CellGrid hog_blocks(const ImageView& image, int cell_size, int orientations, int block_size) {
   require(block_size > 0, "the block size must be positive");
-  const CellGrid cells = orientation_histograms(planes_of(image), cell_size, {orientations, false, 0.5f});
+  const CellGrid cells =
+      orientation_histograms(planes_of(image), cell_size, {orientations, false, 0.5f});
   const Index run = Index{block_size} * orientations;  // One row of a block's cells.
   CellGrid blocks(cells.rows - block_size + 1, cells.columns - block_size + 1, block_size * run);
   const Matrix<float> energy = energies(cells.values, cells.rows, cells.columns);
@@ -120,7 +121,8 @@ void hog_cell_rows(const Planes& image, int cell_size, int orientations, const C
         put(o + n, other, true);
         put(o + 2 * n, one + other, false);
       }
-      for (Index k = 0; k < 4; ++k) simd::store(out + (3 * n + k) * width + c, texture[k] * per_signed);
+      for (Index k = 0; k < 4; ++k)
+        simd::store(out + (3 * n + k) * width + c, texture[k] * per_signed);
     }
     take(r, channels);
   }

@@ -22,7 +22,7 @@ Bytes split(const ImageView& image) {
       std::uint8_t* __restrict out = &planes(y * image.channels, 0);
       if (image.channels == 1) std::copy_n(in, width, out);
       if (image.channels == 1) continue;
-      std::uint8_t *__restrict green = out + width, *__restrict blue = green + width;
+      std::uint8_t* __restrict green = out + width, * __restrict blue = green + width;
       for (Index x = 0; x < width; ++x) {
         out[x] = in[3 * x], green[x] = in[3 * x + 1], blue[x] = in[3 * x + 2];
       }

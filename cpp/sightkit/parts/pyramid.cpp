@@ -15,6 +15,8 @@ constexpr int kOrientations = 9, kFirstTexture = 3 * kOrientations, kOutside = k
 constexpr int kLargestCode = 127;
 // An orientation is at most 0.4, and a texture about twice that.
 constexpr float kCodesPerUnit = kLargestCode / 0.4f;
+// The image is resampled to give a cell so many pixels a side. More find no more objects.
+constexpr int kCellPixels = 6, kSmallCellPixels = 4;
 constexpr int kMostLevels = 1024, kMostPadding = 1024;
 constexpr double kMostCells = 1 << 28;
 // The last tile of a filter reads past the last cell.
@@ -27,7 +29,7 @@ void fill(Level& level, const Octaves& octaves, const PyramidShape& shape) {
   for (Index i = 0; i < cells; ++i) {
     level.planes(kPlanes - 1, i * kChannelGroup + kOutside % kChannelGroup) = kLargestCode;
   }
-  const int pixels = level.cell_size < shape.pixels ? 4 : shape.pixels;
+  const int pixels = level.cell_size < kCellPixels ? kSmallCellPixels : kCellPixels;
   const Planes image = octaves.resample(level.cell_size / pixels, rows * pixels, columns * pixels);
   Array<std::int32_t> words(round_up(columns, kLanes));
   hog_cell_rows(image, pixels, kOrientations, [&](Index y, const Matrix<float>& channels) {
@@ -84,7 +86,8 @@ void Level::copy(Index x, Index y, Index width, Index height, bool mirrored,
 
 Pyramid::Pyramid(const ImageView& image, PyramidShape shape) : shape_(std::move(shape)) {
   require(image.height > 0 && image.width > 0, "the image is empty");
-  require(shape_.first_cell > 0 && shape_.per_octave > 0 && std::min(shape_.pad_x, shape_.pad_y) >= 0 &&
+  require(shape_.first_cell > 0 && shape_.per_octave > 0 &&
+              std::min(shape_.pad_x, shape_.pad_y) >= 0 &&
               std::max(shape_.pad_x, shape_.pad_y) <= kMostPadding,
           "the shape of the pyramid is out of range");
   std::vector<int>& wanted = shape_.levels;
@@ -103,7 +106,7 @@ Pyramid::Pyramid(const ImageView& image, PyramidShape shape) : shape_(std::move(
             "the pyramid would be too large: shrink the image, or raise min_size");
     levels_[k] = {size, Index(rows), Index(columns), {}};
   }
-  const Octaves octaves(image, levels_.back().cell_size / 4);
+  const Octaves octaves(image, levels_.back().cell_size / kSmallCellPixels);
   parallel_for(std::ssize(wanted), [&](Index i) { fill(levels_[wanted[i]], octaves, shape_); });
 }
 

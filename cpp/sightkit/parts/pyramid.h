@@ -29,15 +29,14 @@ struct Level {
 };
 
 struct PyramidShape {
-  double first_cell;  // The size of a cell of level 0, in pixels of the image.
-  int per_octave;     // The levels over which that size doubles.
-  int pad_x, pad_y;   // In cells, on each side.
+  double first_cell;        // The size of a cell of level 0, in pixels of the image.
+  int per_octave;           // The levels over which that size doubles.
+  int pad_x, pad_y;         // In cells, on each side.
   std::vector<int> levels;  // Those that are wanted.
-  int pixels;
 };
 
-// Cell (pad_x, pad_y) of each level has its corner at the corner of the image, so that a cell covers
-// exactly four of the level an octave below it.
+// Cell (pad_x, pad_y) of each level has its corner at the corner of the image, so that a cell
+// covers exactly four of the level an octave below it.
 class Pyramid {
  public:
   Pyramid(const ImageView& image, PyramidShape shape);

@@ -56,7 +56,8 @@ void best_within_reach(const ScoreMap<Real>& scores, const Spring& spring, const
     const Index choices = std::max<Index>(std::min(moves, scores.rows - top) - skipped, 0);
     if (first < end) {
       for (Index k = 0; k < choices; ++k) rows[k] = &scores(top + skipped + k, first);
-      best_of_rows(rows.data(), costs_y.data() + skipped, choices, end - first, &line[first - left]);
+      best_of_rows(rows.data(), costs_y.data() + skipped, choices, end - first,
+                   &line[first - left]);
     }
     for (Index x = 0; stride == 2 && x < length / 2; x += kLanes) {
       const auto a = simd::load(&line[2 * x]), b = simd::load(&line[2 * x + kLanes]);

@@ -67,7 +67,8 @@ std::vector<Peak> find_peaks(const ScoreMap<float>& scores, float threshold) {
     for (Index start = 0; start < scores.columns; start += kLanes) {
       const Index end = std::min(start + kLanes, scores.columns);
       const bool is_whole = end >= kLanes;
-      if (is_whole && !simd::bits_at_most(simd::broadcast(threshold), simd::load(row + end - kLanes)))
+      if (is_whole &&
+          !simd::bits_at_most(simd::broadcast(threshold), simd::load(row + end - kLanes)))
         continue;
       for (Index x = start; x < end; ++x) {
         if (row[x] >= threshold && is_peak(scores, x, y)) peaks.push_back({row[x], x, y});
@@ -116,11 +117,13 @@ Scanner::Scanner(std::vector<Template> templates) : templates_(std::move(templat
     ++batch.end;
     const float* weights = model.weights.data();
     for (const TemplatePart& part : model.parts) {
-      const Index group = std::ranges::find_if(batch.groups, [&](const Group& other) {
-                            return other.is_fine == part.is_fine &&
-                                   other.filters.width() == part.width &&
-                                   other.filters.height() == part.height;
-                          }) - batch.groups.begin();
+      const Index group = std::ranges::find_if(batch.groups,
+                                               [&](const Group& other) {
+                                                 return other.is_fine == part.is_fine &&
+                                                        other.filters.width() == part.width &&
+                                                        other.filters.height() == part.height;
+                                               }) -
+                          batch.groups.begin();
       if (group == std::ssize(batch.groups)) {
         batch.groups.push_back({part.is_fine, Filters(part.width, part.height)});
       }

@@ -56,8 +56,8 @@ Array<Index> suppress(const MatrixView<double>& boxes, double max_overlap, doubl
         if (j >= owner) break;
         const double* other = boxes.row(j).data();
         const auto shared = [&](int axis) {
-          return std::max(0.0, std::min(box[axis + 2], other[axis + 2]) -
-                                   std::max(box[axis], other[axis]));
+          return std::max(
+              0.0, std::min(box[axis + 2], other[axis + 2]) - std::max(box[axis], other[axis]));
         };
         const double both = shared(0) * shared(1);
         if (both > max_overlap * (area(box) + area(other) - both) || both > max_cover * area(box)) {

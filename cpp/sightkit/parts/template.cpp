@@ -30,7 +30,8 @@ Template::Template(const MatrixView<Index>& table, const MatrixView<Index>& anch
           "the arrays of a template are malformed");
   Index type = 0, bias = 0, weight = 0;
   for (Index i = 0; i < table.rows(); ++i) {
-    const Index parent = table(i, 0), width = table(i, 1), height = table(i, 2), types = table(i, 3);
+    const Index parent = table(i, 0), width = table(i, 1), height = table(i, 2),
+                types = table(i, 3);
     require(within(parent, i ? 0 : -1, i - 1) && within(width, 1, kMostCells) &&
                 within(height, 1, kMostCells / width) && within(types, 1, kMostTypes) &&
                 within(table(i, 4), i && parts[parent].is_fine, i > 0),

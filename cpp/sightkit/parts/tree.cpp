@@ -75,7 +75,8 @@ std::vector<Place> TreeSolver<Real>::placement(Index x, Index y) const {
       const Spring& spring = part.springs[t];
       const Index rest_x = anchor.stride * parent.x + anchor.x;
       const Index rest_y = anchor.stride * parent.y + anchor.y;
-      const Index left = std::max<Index>(rest_x - reach, 0), top = std::max<Index>(rest_y - reach, 0);
+      const Index left = std::max<Index>(rest_x - reach, 0),
+                  top = std::max<Index>(rest_y - reach, 0);
       const Index right = std::min(rest_x + reach, scores.columns - 1);
       for (Index v = top; v <= std::min(rest_y + reach, scores.rows - 1); ++v) {
         const double base = part.biases(parent.type, t) - spring.cost_y(v - rest_y);

@@ -60,23 +60,54 @@ def check_boxes(boxes: ArrayLike, name: str) -> Doubles:
 
 
 def box_areas(boxes: Doubles) -> Doubles:
-    areas: Doubles = (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+    areas: Doubles = (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
     return areas
 
 
 def box_intersections(a: Doubles, b: Doubles) -> Doubles:
     """The area that each of `a` shares with each of `b`."""
-    sides = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])
-    shared: Doubles = sides.clip(0).prod(axis=2)
-    return shared
+    return _shared_areas(a[:, None], b)
 
 
 def box_iou(a: Doubles, b: Doubles) -> Doubles:
-    """Intersection over union of each of `a` with each of `b`; 0 where both are empty."""
-    shared = box_intersections(a, b)
-    union = box_areas(a)[:, None] + box_areas(b) - shared
+    """Of each of `a` with each of `b`."""
+    return paired_iou(a[:, None], b)
+
+
+def paired_iou(a: Doubles, b: Doubles) -> Doubles:
+    """Intersection over union along the last axis; 0 where both are empty."""
+    shared = _shared_areas(a, b)
+    union = box_areas(a) + box_areas(b) - shared
     overlaps: Doubles = np.divide(shared, union, out=np.zeros_like(shared), where=union > 0)
     return overlaps
+
+
+def _shared_areas(a: Doubles, b: Doubles) -> Doubles:
+    width, height = (
+        (np.minimum(a[..., i + 2], b[..., i + 2]) - np.maximum(a[..., i], b[..., i])).clip(0)
+        for i in (0, 1)
+    )
+    shared: Doubles = width * height
+    return shared
+
+
+def suppressors(
+    boxes: Doubles,
+    scores: Doubles,
+    labels: NDArray[Any] | None,
+    max_overlap: float,
+    max_cover: float,
+) -> Ids:
+    """Greedy non-maximum suppression: for each box, the one that it gives way to, or itself.
+
+    It gives way to a better one with its label that was kept, if their intersection is more than
+    `max_overlap` of their union or more than `max_cover` of its own area.
+    """
+    order, owners = np.argsort(-scores, kind="stable"), np.empty(len(scores), np.int64)
+    groups = [order] if labels is None else [order[labels[order] == n] for n in np.unique(labels)]
+    for group in groups:
+        owners[group] = group[_native.core.suppress(boxes.take(group, 0), max_overlap, max_cover)]
+    return owners
 
 
 def suppress(
@@ -86,15 +117,7 @@ def suppress(
     max_overlap: float = 0.5,
     max_cover: float = 1.0,
 ) -> Ids:
-    """The boxes that greedy non-maximum suppression keeps, best first.
-
-    A box goes if a better one with its label was kept, and their intersection is more than
-    `max_overlap` of their union or more than `max_cover` of its own area.
-    """
-    order = np.argsort(-np.asarray(scores), kind="stable")
-    is_kept = np.zeros(len(order), bool)
-    groups = [order] if labels is None else [order[labels[order] == n] for n in np.unique(labels)]
-    for group in groups:
-        owners = _native.core.suppress(np.ascontiguousarray(boxes[group]), max_overlap, max_cover)
-        is_kept[group] = owners == np.arange(len(group))
-    return order[is_kept[order]]
+    """The boxes that have no suppressor but themselves, best first."""
+    owners = suppressors(boxes, scores, labels, max_overlap, max_cover)
+    kept = np.flatnonzero(owners == np.arange(len(owners)))
+    return kept[np.argsort(-scores[kept], kind="stable")]

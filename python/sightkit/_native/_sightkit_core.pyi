@@ -239,6 +239,12 @@ class Scanner:
         self, pyramid: Pyramid, thresholds: _Doubles, limit: int, /
     ) -> tuple[_Doubles, _Ids, _Doubles, _Ids]: ...
     def place(
-        self, pyramid: Pyramid, targets: _Doubles, types: _Ids | None, overlap: float, pull: float, /
+        self,
+        pyramid: Pyramid,
+        targets: _Doubles,
+        types: _Ids | None,
+        overlap: float,
+        pull: float,
+        /,
     ) -> tuple[_Doubles, _Ids, _Doubles, _Ids]: ...
     def describe(self, pyramid: Pyramid, places: _Ids, /) -> NDArray[np.int8]: ...

@@ -1,0 +1,186 @@
+"""What all detectors share: the checks of their training data, and the search of an image."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sightkit._base.boxes import Detections, box_areas, check_boxes
+from sightkit._base.checks import Seed, check_names, check_number, check_seed
+from sightkit._base.estimators import Estimator
+from sightkit._base.parallel import map_items
+from sightkit._base.progress import showing_progress
+from sightkit._base.rows import Doubles, Ids
+from sightkit.io.images import Images, Pixels, check_images, read_image
+from sightkit.tasks.detect import shapes
+from sightkit.tasks.detect.shapes import SMALLEST_SIZE
+from sightkit.tasks.scanning.scanner import Scanner
+from sightkit.tasks.scanning.template import Template
+from sightkit.tasks.scanning.trainer import Scene
+
+LOWEST_SCORE = 0.002  # What `min_score=None` goes down to.
+MAX_OVERLAP, MAX_COVER = 0.35, 0.6  # Of suppression.
+NO_USABLE_BOX = (
+    f"no box is usable: each is under {SMALLEST_SIZE} pixels long, far too thin, "
+    "or more than half outside its image"
+)
+
+
+class Detector(Estimator):
+    min_size: float | None
+    mirror: bool
+    random_state: Seed
+    verbose: bool
+    _per_octave = 8
+
+    classes_: NDArray[Any]
+    templates_: list[dict[str, Any]]
+    template_classes_: Ids
+    min_sizes_: Doubles
+    sigmoids_: Doubles
+    n_boxes_: int
+    n_skipped_: int
+
+    def fit(
+        self,
+        images: Images,
+        boxes: Sequence[ArrayLike],
+        labels: Sequence[Any] | None = None,
+        *,
+        ignore: Sequence[ArrayLike] | None = None,
+    ) -> Self:
+        """Learn from the boxes of each image. All else in the images is background.
+
+        Parameters
+        ----------
+        images : sequence of images
+        boxes : sequence of arrays, each n × 4
+            (x0, y0, x1, y1). An image may have none.
+        labels : sequence, optional
+            For each image, a label for each box, or one for all of them. The default is "object".
+        ignore : sequence of arrays, optional
+            For each image, boxes that are neither an object nor background, such as crowds.
+        """
+        self._forget()
+        try:
+            self._least_size()
+            self.classes_, scenes = _check_scenes(images, boxes, labels, ignore)
+            given = sum(len(scene.boxes) for scene in scenes)
+            self.min_sizes_ = shapes.least_sizes(scenes, len(self.classes_))
+            with showing_progress(self.verbose):
+                used = self._fit(scenes, check_seed(self.random_state))
+        except BaseException:
+            self._forget()
+            raise
+        self.n_boxes_, self.n_skipped_ = used, given - used
+        if missing := np.delete(self.classes_, self.template_classes_).tolist():
+            warnings.warn(
+                f"these classes have no usable box and are never found: {missing}", stacklevel=2
+            )
+        self._mark_fitted()
+        return self
+
+    def predict(self, images: Images, min_score: float | None = 0.5) -> list[Detections]:
+        """What is found in each image, best first.
+
+        `min_score=None` also keeps the low scorers that average precision needs.
+        """
+        scanner = self._scanner()
+        least = LOWEST_SCORE if min_score is None else check_number(min_score, "min_score", 0)
+        if least > 1:
+            raise ValueError(f"min_score must be from 0 to 1, not {min_score!r}")
+
+        def detect(image: Any) -> Detections:
+            return self._detect(scanner, read_image(image), max(least, LOWEST_SCORE))
+
+        with showing_progress(self.verbose):
+            return list(map_items(detect, check_images(images), "Detecting"))
+
+    def _fit(self, scenes: list[Scene], generator: np.random.Generator) -> int:
+        """Returns the number of boxes used."""
+        raise NotImplementedError
+
+    def _detect(self, scanner: Scanner, pixels: Pixels, min_score: float) -> Detections:
+        raise NotImplementedError
+
+    def _least_size(self) -> float | None:
+        return (
+            None
+            if self.min_size is None
+            else check_number(self.min_size, "min_size", SMALLEST_SIZE)
+        )
+
+    def _least_sizes(self) -> Doubles:
+        """For each class."""
+        size = self._least_size()
+        return self.min_sizes_ if size is None else np.full(len(self.classes_), size)
+
+    def _derive(self) -> dict[float | None, Scanner]:
+        """A scanner for each `min_size`, which may change after the fit."""
+        classes, count = self.template_classes_, len(self.classes_)
+        if not (
+            classes.shape == (len(self.templates_),)
+            and np.isin(classes, np.arange(count)).all()
+            and classes.dtype.kind == "i"
+            and self.sigmoids_.shape == (count, 2)
+            and np.isfinite(self.sigmoids_).all()
+            and (self.sigmoids_[:, 0] > 0).all()
+            and self.min_sizes_.shape == (count,)
+            and (np.isfinite(self.min_sizes_) & (self.min_sizes_ >= SMALLEST_SIZE)).all()
+        ):
+            raise ValueError("the detector's templates disagree with its classes")
+        return {self._least_size(): self._new_scanner()}
+
+    def _new_scanner(self) -> Scanner:
+        return self._scanner_of([Template(**fields) for fields in self.templates_])
+
+    def _scanner_of(self, templates: Sequence[Template]) -> Scanner:
+        sizes = self._least_sizes()[self.template_classes_]
+        return Scanner(
+            templates, shapes.least_cells(templates, sizes), self._per_octave, bool(self.mirror)
+        )
+
+    def _scanner(self) -> Scanner:
+        scanners: dict[float | None, Scanner] = self._derived()
+        size = self._least_size()
+        if (scanner := scanners.get(size)) is None:
+            scanners.clear()
+            scanner = scanners[size] = self._new_scanner()
+        return scanner
+
+
+def clipped(boxes: Doubles, pixels: Pixels) -> Doubles:
+    height, width = pixels.shape[:2]
+    return boxes.clip(0, (width, height, width, height))
+
+
+def is_visible(boxes: Doubles, pixels: Pixels) -> NDArray[np.bool_]:
+    """Whether half of each box or more lies in the image."""
+    return 2 * box_areas(clipped(boxes, pixels)) >= box_areas(boxes)
+
+
+def _check_scenes(
+    images: Any, boxes: Any, labels: Any, ignore: Any
+) -> tuple[NDArray[Any], list[Scene]]:
+    images = check_images(images)
+    labels = ["object"] * len(images) if labels is None else labels
+    ignore = [[]] * len(images) if ignore is None else ignore
+    for name, values in (("boxes", boxes), ("labels", labels), ("ignore", ignore)):
+        if isinstance(values, str) or not hasattr(values, "__len__") or len(values) != len(images):
+            raise ValueError(f"{name} must have one entry for each of the {len(images)} images")
+    corners = [check_boxes(own, f"boxes[{i}]") for i, own in enumerate(boxes)]
+    names: list[Any] = []
+    for i, (own, given) in enumerate(zip(corners, labels, strict=True)):
+        given = [given] * len(own) if np.ndim(given) == 0 else list(given)
+        if len(given) != len(own):
+            raise ValueError(f"image {i} has {len(own)} boxes but {len(given)} labels")
+        names += given
+    if not names:
+        raise ValueError("a detector needs at least one box to learn from")
+    check_names(names, "label")
+    classes, codes = np.unique(names, return_inverse=True)
+    each = np.split(codes, np.cumsum([len(own) for own in corners])[:-1])
+    ignored = [check_boxes(own, f"ignore[{i}]") for i, own in enumerate(ignore)]
+    return classes, list(map(Scene, images, corners, each, ignored))

@@ -1,11 +1,12 @@
-"""Images with labels or boxes, from the layouts in which people keep them."""
+"""Images with labels, boxes or keypoints, from the layouts in which people keep them."""
 
 from sightkit.datasets.binary import load_cifar, load_idx, read_idx
 from sightkit.datasets.boxed import BoxedImages
 from sightkit.datasets.coco import load_coco
 from sightkit.datasets.folders import find_images, load_folders
+from sightkit.datasets.keypoints import KeypointImages, load_coco_keypoints
 from sightkit.datasets.labelled import LabelledImages
-from sightkit.datasets.layouts import load, load_boxes
+from sightkit.datasets.layouts import load, load_boxes, load_keypoints
 from sightkit.datasets.results import read_results, write_results
 from sightkit.datasets.table import load_csv
 from sightkit.datasets.voc import VocImage, load_voc, load_voc_tags, read_mask
@@ -13,6 +14,7 @@ from sightkit.datasets.yolo import load_yolo
 
 __all__ = [
     "BoxedImages",
+    "KeypointImages",
     "LabelledImages",
     "VocImage",
     "find_images",
@@ -20,9 +22,11 @@ __all__ = [
     "load_boxes",
     "load_cifar",
     "load_coco",
+    "load_coco_keypoints",
     "load_csv",
     "load_folders",
     "load_idx",
+    "load_keypoints",
     "load_voc",
     "load_voc_tags",
     "load_yolo",

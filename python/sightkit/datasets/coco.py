@@ -102,8 +102,8 @@ def read_coco(path: Path, folder: Path | None = None) -> CocoFile:
     return file
 
 
-def coco_files(root: Path) -> list[Path]:
-    """The annotation files in a folder and in its `annotations`."""
+def coco_files(root: Path, kind: str = "instances") -> list[Path]:
+    """The annotation files in a folder and in its `annotations`: those named `kind`, if any."""
     entries = entries_of(root)
     entries |= entries_of(entries.get("annotations", root / "annotations"))
     files = [
@@ -113,17 +113,17 @@ def coco_files(root: Path) -> list[Path]:
     ]
     # A list of results, or some tool's settings, may lie beside them.
     files = [path for path in files if read_text(path, 256).lstrip()[:1] != "["]
-    for hint in ("instances", "annotations"):
+    for hint in (kind, "annotations"):
         files = [path for path in files if hint in path.name.lower()] or files
     return files
 
 
-def coco_splits(root: Path) -> dict[str, Path]:
+def coco_splits(root: Path, kind: str = "instances") -> dict[str, Path]:
     """By the names of the files, or else of their folders. "val" is short for "val2017"."""
-    named = [(path.stem, path) for path in coco_files(root)]
+    named = [(path.stem, path) for path in coco_files(root, kind)]
     if not any(_SPLIT.search(name.lower()) for name, _ in named):
         folders = [item for item in entries_of(root).items() if _SPLIT.fullmatch(item[0])]
-        named = [(name, path) for name, folder in folders for path in coco_files(folder)]
+        named = [(name, path) for name, folder in folders for path in coco_files(folder, kind)]
     claims = defaultdict(list)
     for name, path in named:
         if match := _SPLIT.search(name.lower()):

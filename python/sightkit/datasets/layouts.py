@@ -10,10 +10,12 @@ from typing import TypeVar
 from sightkit.datasets import binary, coco, voc, yolo
 from sightkit.datasets.boxed import BoxedImages
 from sightkit.datasets.folders import folder_splits, load_folders
+from sightkit.datasets.keypoints import KeypointImages, load_coco_keypoints
 from sightkit.datasets.labelled import LabelledImages
 from sightkit.datasets.table import load_csv
 
-Data = TypeVar("Data", LabelledImages, BoxedImages)
+Data = TypeVar("Data", LabelledImages, BoxedImages, KeypointImages)
+Listed = TypeVar("Listed", BoxedImages, KeypointImages)
 
 _VALIDATION = ("val", "valid", "validation")
 _SYNONYMS = {"test": ("t10k",)} | dict.fromkeys(_VALIDATION, _VALIDATION)
@@ -51,8 +53,21 @@ def load_boxes(
     left out and entered in `ignored`.
     """
     data = _load_split(Path(path), split, _box_splits, _load_all_boxes)
-    if not check_images:
-        return data
+    return _without_missing(data, path) if check_images else data
+
+
+def load_keypoints(
+    path: str | os.PathLike[str], split: str = "train", *, check_images: bool = False
+) -> KeypointImages:
+    """Read COCO keypoints, with an entry for each instance. The options are as for `load_boxes`.
+
+    Crowds and instances without keypoints are left out, and entered in `ignored`.
+    """
+    data = _load_split(Path(path), split, _keypoint_splits, _load_all_keypoints)
+    return _without_missing(data, path) if check_images else data
+
+
+def _without_missing(data: Listed, path: str | os.PathLike[str]) -> Listed:
     missing = {image for image in data.images if not image.is_file()}
     if len(missing) == len(set(data.images)):
         raise ValueError(f"found none of the images that {path} lists, such as {data.images[0]}")
@@ -107,16 +122,31 @@ def _load_all_boxes(path: Path) -> BoxedImages:
         return voc.load_voc_boxes(root, path)
     if yolo.is_yolo(path):
         return yolo.load_yolo(path)
-    files = coco.coco_files(path)
-    if len(files) > 1:
-        raise ValueError(f"{path} holds several JSON files; name one, such as {files[0]}")
-    # The folder may be that of one split's images.
-    if file := files[0] if files else coco.coco_splits(path.parent).get(path.name.lower()):
+    if file := _coco_file(path, "instances"):
         return coco.load_coco(file)
     raise ValueError(
         f"found no boxes in {path}; expected a VOC tree (JPEGImages and Annotations), COCO JSON "
         "or YOLO labels"
     )
+
+
+def _keypoint_splits(root: Path) -> dict[str, Callable[[], KeypointImages]]:
+    files = coco.coco_splits(root, "keypoints")
+    return {name: partial(load_coco_keypoints, file) for name, file in files.items()}
+
+
+def _load_all_keypoints(path: Path) -> KeypointImages:
+    if file := _coco_file(path, "keypoints") if path.is_dir() else path:
+        return load_coco_keypoints(file)
+    raise ValueError(f"found no keypoints in {path}; expected COCO JSON")
+
+
+def _coco_file(folder: Path, kind: str) -> Path | None:
+    files = coco.coco_files(folder, kind)
+    if len(files) > 1:
+        raise ValueError(f"{folder} holds several JSON files; name one, such as {files[0]}")
+    # The folder may be that of one split's images.
+    return files[0] if files else coco.coco_splits(folder.parent, kind).get(folder.name.lower())
 
 
 def _splits(root: Path) -> dict[str, Callable[[], LabelledImages]]:

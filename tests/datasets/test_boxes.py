@@ -9,7 +9,7 @@ from PIL import Image
 from sightkit import Detections, read_image
 from sightkit.datasets import load_boxes, load_coco, load_yolo, read_results, write_results
 from sightkit.io.sizes import upright_size
-from tests.annotations import coco_text, write, write_images, write_voc, write_yolo
+from tests.annotations import coco_text, write, write_images, write_voc, write_xml, write_yolo
 
 CLASSES = ["no", "=café"]
 BLANK = np.zeros((40, 80), np.uint8)
@@ -66,6 +66,46 @@ def test_voc(tmp_path):
     assert (arguments["labels"], len(data.categories)) == ([["NO"]], 1)
     assert_allclose(arguments["ignore"], [[[10, 5, 30, 25]]])
     assert_allclose(arguments["boxes"], [[[0, 0, 80, 40]]])
+
+
+@pytest.mark.parametrize(
+    ("images", "annotations"),
+    [
+        ("{}", "{}"),
+        ("images/{}", "images/{}"),
+        ("{}/images", "{}/annotations"),
+        ("Images/{}", "Labels/{}"),
+        ("images/{}", "xmls"),
+    ],
+)
+def test_xml_files_outside_a_tree(images, annotations, tmp_path, monkeypatch):
+    for split, items in SPLITS.items():
+        write_xml(tmp_path / images.format(split), tmp_path / annotations.format(split), items)
+    monkeypatch.chdir(tmp_path)
+    assert_holds(load_boxes(tmp_path), TRAIN)
+    for name in (".", images.format("val"), f"{tmp_path}:val"):
+        assert_holds(load_boxes(name, "test"), VAL)
+
+
+@pytest.mark.parametrize(
+    ("images", "annotations"), [("", ""), ("images", "annotations"), ("JPEGImages", "JPEGImages")]
+)
+def test_xml_files_with_lists_and_strays(images, annotations, tmp_path):
+    write_xml(tmp_path / images, tmp_path / annotations, VAL | TRAIN)
+    assert_holds(load_boxes(tmp_path), VAL | TRAIN)
+    write(tmp_path / "ImageSets/Main/train.txt", "a 1\nb\n")
+    write(tmp_path / "ImageSets/Main/test.txt", "b\n")
+    assert_holds(load_boxes(tmp_path), TRAIN)
+    (tmp_path / annotations / "b.xml").rename(tmp_path / annotations / "lost.xml")
+    write(tmp_path / images / "a 1.bmp", "")
+    data = load_boxes(tmp_path)
+    assert [image.name for image in data.images] == ["a 1.png"]
+    assert {path.name for path in data.ignored} == {"a 1.bmp", "b.png", "lost.xml"}
+    with pytest.raises(ValueError, match=r"test\.txt has no annotated images"):
+        load_boxes(tmp_path, "test")
+    write(tmp_path / annotations / "b.xml", "<metadata/>")
+    with pytest.raises(ValueError, match=r"b\.xml is not VOC's XML"):
+        load_boxes(tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ from sightkit.cli.steps import (
 )
 from sightkit.datasets import LabelledImages
 from sightkit.datasets.voc import is_voc, voc_root
+from sightkit.datasets.voc_boxes import has_xml
 from sightkit.io.models import save
 from sightkit.io.tables import write_csv
 from sightkit.tasks.cache import caching
@@ -193,9 +194,11 @@ def _refuse_boxes(path: Path, split: str) -> None:
     if is_voc(path) or voc_root(path) or not path.exists():
         return
     try:
-        datasets.load_boxes(path, split)
+        data = datasets.load_boxes(path, split)
     except (ValueError, OSError):
         return
+    if has_xml(path) and len({file.parent for file in (*data.images, *data.ignored)}) > 1:
+        return  # Class folders, whose images also have boxes.
     raise ValueError(
         f"{path} holds boxes, which are for detectors; to train one, use --task detect"
     )

@@ -20,11 +20,11 @@ from sightkit.datasets.entries import (
     read_json,
 )
 from sightkit.datasets.finder import Finder, path_parts
-from sightkit.datasets.labelled import SPLIT_NAMES, class_name, entries_of, read_text
+from sightkit.datasets.labelled import IMAGE_FOLDERS, SPLIT_NAMES, class_name, entries_of, read_text
 
 _SPLIT = re.compile(rf"(?<![a-z])({'|'.join(sorted(SPLIT_NAMES))}|trainval)(\d*)(?![a-z])")
 _WITHOUT_BOXES = (".", "captions_", "image_info_", "panoptic_", "stuff_")
-_IMAGE_FOLDERS = ("images", "jpegimages", "data")
+_IMAGE_FOLDERS = (*IMAGE_FOLDERS, "data")
 
 
 @dataclass

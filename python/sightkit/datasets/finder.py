@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from sightkit.datasets.labelled import clean_name
+from sightkit.datasets.labelled import IMAGE_FOLDERS, clean_name
 
 
 def path_parts(name: str) -> list[str]:
@@ -41,6 +41,14 @@ class Finder:
                     return None
             current = os.path.join(current, f"{part}{os.sep * part.endswith(':')}")  # noqa: PTH118
         return Path(current)
+
+    def counterpart(self, folder: Path, name: str) -> Path | None:
+        """With `name` in the place of the last "images", if there is such a folder."""
+        for parts in (folder.parts, folder.absolute().parts):
+            for at in reversed(range(len(parts))):
+                if parts[at].lower() in IMAGE_FOLDERS:
+                    return self.below(Path(*parts[:at]), [name, *parts[at + 1 :]])
+        return None
 
     def _list(self, folder: str) -> dict[str, str]:
         if folder not in self._listings:

@@ -4,7 +4,14 @@ import os
 import re
 from pathlib import Path
 
-from sightkit.datasets.labelled import IMAGE_SUFFIXES, SPLIT_NAMES, LabelledImages, clean_name
+from sightkit.datasets.labelled import (
+    IMAGE_FOLDERS,
+    IMAGE_SUFFIXES,
+    SPLIT_NAMES,
+    LabelledImages,
+    clean_name,
+    entries_of,
+)
 
 _SYSTEM_NAMES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin"}
 
@@ -69,6 +76,23 @@ def folder_splits(root: Path) -> dict[str, Path]:
     named = {min(found): folder for found, folder in words if found}
     splits = {name: folder for name, folder in named.items() if _list(folder)[1]}
     return splits if len(named) >= min(2, len(folders)) else {}
+
+
+def image_folder(root: Path) -> Path:
+    """The folder in `root` that is named for its images, or else `root`."""
+    entries = entries_of(root)
+    return next((entries[name] for name in IMAGE_FOLDERS if name in entries), root)
+
+
+def named_splits(root: Path) -> dict[str, Path]:
+    """The images of each split, from images/train, train/images, train or the list train.txt."""
+    entries, splits = entries_of(root), dict[str, Path]()
+    for name, entry in (entries | entries_of(entries.get("images", root / "images"))).items():
+        split = name.removesuffix(".txt")
+        if split.rstrip("0123456789") in SPLIT_NAMES and entry.is_dir() == (split == name):
+            splits.setdefault(split, image_folder(entry))
+            splits.setdefault(split.rstrip("0123456789"), splits[split])
+    return splits
 
 
 def _is_image(path: Path) -> bool:

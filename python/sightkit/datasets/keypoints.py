@@ -1,4 +1,4 @@
-"""COCO keypoints: annotations with x, y and a visibility for each point that their category names."""
+"""COCO keypoints: x, y and a visibility for each point that a category names."""
 
 import math
 import os
@@ -143,7 +143,7 @@ def _read_points(values: Any) -> Doubles:
         raise ValueError(
             f"'keypoints' must list x, y and a visibility for each point, not {values!r:.60}"
         )
-    points = []
+    points: list[tuple[float, float]] = []
     for x, y, flag in zip(values[::3], values[1::3], values[2::3], strict=True):
         if not 0 <= (visibility := as_number(flag)) <= 2:
             raise ValueError(

@@ -17,6 +17,7 @@ IMAGE_SUFFIXES = frozenset(
     )
     for suffix in row.split()
 )
+IMAGE_FOLDERS = ("images", "jpegimages")
 SPLIT_NAMES = frozenset({"train", "training", "test", "testing", "val", "valid", "validation"})
 
 

@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from sightkit.datasets import binary, coco, voc, yolo
+from sightkit.datasets import binary, coco, voc, voc_boxes, yolo
 from sightkit.datasets.boxed import BoxedImages
 from sightkit.datasets.folders import folder_splits, load_folders
 from sightkit.datasets.keypoints import KeypointImages, load_coco_keypoints
-from sightkit.datasets.labelled import LabelledImages
+from sightkit.datasets.labelled import LabelledImages, entries_of
 from sightkit.datasets.table import load_csv
 
 Data = TypeVar("Data", LabelledImages, BoxedImages, KeypointImages)
@@ -47,7 +47,7 @@ def load(
 def load_boxes(
     path: str | os.PathLike[str], split: str = "train", *, check_images: bool = False
 ) -> BoxedImages:
-    """Read a VOC tree, COCO JSON or YOLO labels. Splits are named as for `load`.
+    """Read VOC's XML files, COCO JSON or YOLO labels. Splits are named as for `load`.
 
     A COCO file is read without its images too. With `check_images`, those that are missing are
     left out and entered in `ignored`.
@@ -104,29 +104,37 @@ def _load_split(
 
 
 def _box_splits(root: Path) -> dict[str, Callable[[], BoxedImages]]:
-    if voc.has_xml(root):
-        return {name: partial(voc.load_voc_boxes, root, name) for name in voc.voc_splits(root)}
-    if files := coco.coco_splits(root):
-        return {name: partial(coco.load_coco, file) for name, file in files.items()}
-    if (splits := yolo.yolo_splits(root)) and yolo.is_yolo(root):
-        return {name: partial(yolo.load_yolo, root, name) for name in splits}
+    if not _is_xml_tree(root):
+        if files := coco.coco_splits(root):
+            return {name: partial(coco.load_coco, file) for name, file in files.items()}
+        if (splits := yolo.yolo_splits(root)) and yolo.is_yolo(root):
+            return {name: partial(yolo.load_yolo, root, name) for name in splits}
+    if (sets := voc_boxes.xml_splits(root)) and voc_boxes.has_xml(root):
+        return {name: partial(voc_boxes.load_voc_boxes, *place) for name, place in sets.items()}
     return {}
+
+
+def _is_xml_tree(root: Path) -> bool:
+    """COCO's files may lie in folders of the same names."""
+    names = entries_of(entries_of(root).get("annotations", root / "Annotations"))
+    return voc.is_voc(root) and any(name.endswith(".xml") for name in names)
 
 
 def _load_all_boxes(path: Path) -> BoxedImages:
     if path.suffix.lower() == ".json" and not path.is_dir():
         return coco.load_coco(path)
-    if voc.has_xml(path):
-        return voc.load_voc_boxes(path)
+    if _is_xml_tree(path):
+        return voc_boxes.load_voc_boxes(path)
     if root := voc.voc_root(path):
-        return voc.load_voc_boxes(root, path)
+        return voc_boxes.load_voc_boxes(root, path)
     if yolo.is_yolo(path):
         return yolo.load_yolo(path)
     if file := _coco_file(path, "instances"):
         return coco.load_coco(file)
+    if voc_boxes.has_xml(path):
+        return voc_boxes.load_voc_boxes(path)
     raise ValueError(
-        f"found no boxes in {path}; expected a VOC tree (JPEGImages and Annotations), COCO JSON "
-        "or YOLO labels"
+        f"found no boxes in {path}; expected images with VOC's XML files, COCO JSON or YOLO labels"
     )
 
 

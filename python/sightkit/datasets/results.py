@@ -1,11 +1,12 @@
-"""Detections in files: COCO's list of results, or CSV."""
+"""Detections and poses in files: COCO's list of results, or CSV."""
 
 import filecmp
 import json
+import math
 import os
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import takewhile
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Any, TextIO
 import numpy as np
 
 from sightkit._base.boxes import Detections
+from sightkit._base.rows import Doubles
 from sightkit.datasets.boxed import BoxedImages, Id, as_id
 from sightkit.datasets.entries import Entry, as_corners, as_number, read_entries, read_json
 from sightkit.datasets.finder import name_key, path_parts
@@ -23,6 +25,7 @@ from sightkit.io.atomic import replacing
 from sightkit.io.tables import unescaped, write_csv
 
 RESULT_COLUMNS = ("image", "label", "confidence", "x0", "y0", "x1", "y1")
+KEYPOINT_COLUMNS = ("image", "keypoint", "x", "y")
 _CORNERS = RESULT_COLUMNS[3:]
 _SIDES = ("x", "y", "width", "height")
 _DECIMALS = 3
@@ -90,23 +93,69 @@ def write_coco_results(
     image_ids: Sequence[Id],
     category_ids: Mapping[str, Id],
 ) -> None:
-    """One entry a line. Names go with the ids, so that it fits any numbering of the data set."""
-    ids, separator = dict(category_ids), "\n"
-    file.write("[")
-    for image, image_id, found in zip(images, image_ids, detections, strict=True):
-        for name, label, score, x0, y0, x1, y1 in result_rows([image], [found]):
+    """Names go with the ids, so that it fits any numbering of the data set."""
+    ids = dict(category_ids)
+
+    def entries(image: Path, image_id: Id, found: Detections) -> Iterator[Entry]:
+        for row, (name, label, score, *box) in enumerate(result_rows([image], [found])):
             if label not in ids:
                 ids[label] = 1 + max((n for n in ids.values() if isinstance(n, int)), default=0)
             entry = {
                 "image_id": image_id,
                 "category_id": ids[label],
-                "bbox": [x0, y0, round(x1 - x0, _DECIMALS), round(y1 - y0, _DECIMALS)],
+                "bbox": _as_bbox(box),
                 "score": score,
                 "file_name": name,
                 "category_name": label,
             }
-            file.write(separator + json.dumps(entry))
-            separator = ",\n"
+            if found.parts is not None:
+                entry["parts"] = list(map(_as_bbox, found.parts[row].tolist()))
+            yield entry
+
+    each = zip(images, image_ids, detections, strict=True)
+    _write_list(file, (entry for one in each for entry in entries(*one)))
+
+
+def keypoint_rows(
+    images: Sequence[Path], poses: Doubles, names: Sequence[str]
+) -> Iterator[tuple[str, str, float, float]]:
+    """A row of `KEYPOINT_COLUMNS` for each keypoint that was found."""
+    for image, pose in zip(images, poses.astype(float).round(_DECIMALS), strict=True):
+        for name, (x, y) in zip(names, pose.tolist(), strict=True):
+            if not math.isnan(x):
+                yield str(image), name, x, y
+
+
+def write_coco_keypoints(file: TextIO, images: Sequence[Path], poses: Doubles) -> None:
+    """The format requires a score. These poses have none, so each gets 1."""
+    entries = (
+        {
+            "image_id": as_id(image.stem),
+            "category_id": 1,
+            "keypoints": [
+                value
+                for x, y in pose.tolist()
+                for value in ((0, 0, 0) if math.isnan(x) else (x, y, 1))
+            ],
+            "score": 1.0,
+            "file_name": str(image),
+        }
+        for image, pose in zip(images, poses.astype(float).round(_DECIMALS), strict=True)
+        if not np.isnan(pose).all()
+    )
+    _write_list(file, entries)
+
+
+def _as_bbox(box: Sequence[float]) -> list[float]:
+    x0, y0, x1, y1 = box
+    return [round(value, _DECIMALS) for value in (x0, y0, x1 - x0, y1 - y0)]
+
+
+def _write_list(file: TextIO, entries: Iterable[Entry]) -> None:
+    """One entry a line."""
+    file.write("[")
+    for number, entry in enumerate(entries):
+        file.write(f"{',' if number else ''}\n{json.dumps(entry)}")
     file.write("\n]\n")
 
 

@@ -10,16 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from sightkit.datasets.boxed import BoxedImages
 from sightkit.datasets.entries import as_flag
-from sightkit.datasets.folders import find_images
+from sightkit.datasets.folders import find_images, image_folder
 from sightkit.datasets.labelled import (
     LabelledImages,
     class_name,
     clean_name,
-    commonest_spellings,
     entries_of,
-    folded,
     read_text,
 )
 
@@ -60,12 +57,6 @@ def is_voc(root: Path) -> bool:
     return "jpegimages" in entries and any(
         name in entries for name in ("annotations", "segmentationclass")
     )
-
-
-def has_xml(root: Path) -> bool:
-    """Whether it is a VOC tree with XML files. COCO's may lie in folders of the same names."""
-    folder = entries_of(root).get("annotations")
-    return bool(folder and is_voc(root) and any(n.endswith(".xml") for n in entries_of(folder)))
 
 
 def voc_root(image_set: Path) -> Path | None:
@@ -114,40 +105,17 @@ def load_voc(
         entries_of(folders.get(name, root / name))
         for name in ("annotations", "segmentationclass", "segmentationobject")
     )
-    names = list(images) if split is None else _read_set(root, split, images)
+    names = list(images) if split is None else read_set(root, split, images)
     found = []
     for name in names:
         xml = annotations.get(f"{name}.xml")
-        boxes, labels, difficult = _read_objects(xml) if xml else ([], [], [])
+        boxes, labels, difficult = read_objects(xml) if xml else ([], [], [])
         masks = classes.get(f"{name}.png"), objects.get(f"{name}.png")
         corners = np.array(boxes, float).reshape(-1, 4)
         found.append(
             VocImage(images[name], corners, labels, np.array(difficult, bool), bool(xml), *masks)
         )
     return found
-
-
-def load_voc_boxes(
-    root: str | os.PathLike[str], split: str | os.PathLike[str] | None = None
-) -> BoxedImages:
-    """The annotated images. The classes are numbered from 1, in the order of their names."""
-    entries, data = load_voc(root, split), BoxedImages()
-    spelling = commonest_spellings(label for entry in entries for label in entry.labels)
-    for entry in entries:
-        if entry.has_annotation:
-            labels = [spelling[folded(label)] for label in entry.labels]
-            data.add(entry.image, entry.boxes, labels, difficult=entry.difficult)
-        else:
-            data.ignored[entry.image] = "no annotation"
-    folders = entries_of(Path(root))
-    stems = {path.stem.lower() for path in find_images(folders["jpegimages"])}
-    for name, path in entries_of(folders.get("annotations", Path(root, "Annotations"))).items():
-        if name.endswith(".xml") and not name.startswith(".") and name[:-4] not in stems:
-            data.ignored[path] = "an annotation without its image"
-    if not data.images:
-        raise ValueError(f"{root} has no annotated images")
-    data.categories = dict(enumerate(sorted(spelling.values()), 1))
-    return data
 
 
 def load_voc_tags(
@@ -189,7 +157,7 @@ def load_voc_tags(
     return data
 
 
-def _read_set(root: Path, split: str | os.PathLike[str], images: dict[str, Path]) -> list[str]:
+def read_set(root: Path, split: str | os.PathLike[str], images: dict[str, Path]) -> list[str]:
     splits = voc_splits(root)
     path = splits.get(str(split).lower(), Path(split))
     if not path.is_file():
@@ -201,12 +169,15 @@ def _read_set(root: Path, split: str | os.PathLike[str], images: dict[str, Path]
         if text := line.strip().lower().replace("\\", "/").rpartition("/")[2]:
             forms = (text, text.rpartition(".")[0], text.split()[0])
             if (name := next((form for form in forms if form in images), None)) is None:
-                raise ValueError(f"{path}, line {number}: JPEGImages has no image {line.strip()!r}")
+                raise ValueError(
+                    f"{path}, line {number}: {image_folder(root).name} has no image "
+                    f"{line.strip()!r}"
+                )
             names.append(name)
     return list(dict.fromkeys(names))
 
 
-def _read_objects(path: Path) -> tuple[list[list[float]], list[str], list[bool]]:
+def read_objects(path: Path) -> tuple[list[list[float]], list[str], list[bool]]:
     content: str | bytes
     try:  # An editor changes the encoding, but not what the first line says of it.
         content = read_text(path)
@@ -218,6 +189,8 @@ def _read_objects(path: Path) -> tuple[list[list[float]], list[str], list[bool]]
         raise ValueError(f"{path} is not readable XML: {error}") from None
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2].lower()
+    if root.tag != "annotation" and root.find("object") is None:
+        raise ValueError(f"{path} is not VOC's XML: it starts with <{root.tag}>, not <annotation>")
     boxes, labels, difficult = [], [], []
     for number, element in enumerate(root.findall("object"), 1):
         texts = [

@@ -15,7 +15,7 @@ from sightkit._base.parallel import map_items
 from sightkit.datasets.boxed import BoxedImages, Id, as_id
 from sightkit.datasets.entries import as_number, lowered, outline_corners
 from sightkit.datasets.finder import Finder, name_key, path_parts
-from sightkit.datasets.folders import find_images
+from sightkit.datasets.folders import find_images, image_folder, named_splits
 from sightkit.datasets.labelled import (
     IMAGE_SUFFIXES,
     SPLIT_NAMES,
@@ -27,7 +27,6 @@ from sightkit.io.sizes import upright_size
 
 YAML_SUFFIXES = (".yaml", ".yml")
 _NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt")
-_IMAGE_FOLDERS = ("images", "jpegimages")
 _INNER_FOLDER = re.compile(r"(?i)^(images|labels)/|/.*(images|labels|train|val|test)")
 _LEVELS_UP = 2  # From images/train or train/images to the root.
 _SLACK = 0.5  # A box may reach past its image, but a number further from [0, 1] is in pixels.
@@ -107,19 +106,11 @@ def yolo_splits(path: Path) -> dict[str, list[Path]]:
     # Exports name splits that they do not hold.
     if present := {name: paths for name, paths in splits.items() if any(map(Path.exists, paths))}:
         return present
-    entries = entries_of(root)
-    for name, entry in (entries | entries_of(entries.get("images", root / "images"))).items():
-        split = name.removesuffix(".txt")
-        if split.rstrip("0123456789") in SPLIT_NAMES and entry.is_dir() == (split == name):
-            present.setdefault(split, [_whole(entry)])
-            present.setdefault(split.rstrip("0123456789"), present[split])
-    return present or splits
+    return {name: [source] for name, source in named_splits(root).items()} or splits
 
 
 def _whole(path: Path) -> Path:
-    root = path.parent if path.suffix.lower() in YAML_SUFFIXES else path
-    entries = entries_of(root)
-    return next((entries[name] for name in _IMAGE_FOLDERS if name in entries), root)
+    return image_folder(path.parent if path.suffix.lower() in YAML_SUFFIXES else path)
 
 
 def _find_settings(path: Path, levels: int = _LEVELS_UP) -> _Settings:
@@ -189,7 +180,7 @@ def _label_files(
     for image in images:
         by_folder[image.parent].append(image)
     for folder, inside in by_folder.items():
-        place = _label_folder(folder, finder)
+        place = finder.counterpart(folder, "labels") or folder
         for image in inside:
             own = [f"{image.stem}.txt"]
             files[image] = finder.below(place, own) or finder.below(folder, own)
@@ -200,15 +191,6 @@ def _label_files(
             if name.endswith(".txt") and not is_other and name_key(path.stem) not in stems:
                 ignored[path] = "an annotation without its image"
     return files
-
-
-def _label_folder(folder: Path, finder: Finder) -> Path:
-    """With "labels" in the place of the last "images", if there is such a folder."""
-    for parts in (folder.parts, folder.absolute().parts):
-        for at in reversed(range(len(parts))):
-            if parts[at].lower() in _IMAGE_FOLDERS:
-                return finder.below(Path(*parts[:at]), ["labels", *parts[at + 1 :]]) or folder
-    return folder
 
 
 def _read_rows(path: Path, settings: _Settings) -> list[tuple[int, list[float]]]:

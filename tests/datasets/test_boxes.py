@@ -10,6 +10,7 @@ from sightkit import Detections, read_image
 from sightkit.datasets import load_boxes, load_coco, load_yolo, read_results, write_results
 from sightkit.io.sizes import upright_size
 from tests.annotations import coco_text, write, write_images, write_voc, write_xml, write_yolo
+from tests.programs import run_python
 
 CLASSES = ["no", "=café"]
 BLANK = np.zeros((40, 80), np.uint8)
@@ -296,6 +297,21 @@ def test_yolo_faults_are_named(row, message, yolo):
     write(yolo / "labels/b.txt", YOLO + row)
     with pytest.raises(ValueError, match=rf"b\.txt, line 3: .*{message}"):
         load_boxes(yolo)
+
+
+def test_accented_file_names_in_an_ascii_locale(tmp_path, monkeypatch):
+    items = {"e\u0301t\u00e9": TRAIN["a 1"]}
+    write_voc(tmp_path, "train", items)
+    write(tmp_path / "ImageSets/Main/train.txt", "ÉTÉ")
+    write(tmp_path / "set.json", coco_text(items, CLASSES))
+    write(tmp_path / "set.csv", "path,label\nJPEGImages/été.png,a")
+    code = (
+        "from sightkit.datasets import load, load_boxes\n"
+        "sets = load_boxes('.'), load_boxes('set.json'), load('set.csv')\n"
+        "print(sum(data.images[0].is_file() for data in sets))"
+    )
+    monkeypatch.chdir(tmp_path)
+    assert run_python(code, LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0").stdout == "3\n"
 
 
 def test_class_folders_are_not_boxes(tmp_path):

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from sightkit._base.boxes import box_areas
 from sightkit._base.rows import Doubles
+from sightkit.datasets.labelled import clean_name
 
 Id: TypeAlias = int | str
 
@@ -72,7 +73,7 @@ class BoxedImages:
     ) -> None:
         corners = np.array(boxes, float).reshape(-1, 4)
         self.images.append(image)
-        self.image_ids.append(as_id(image.stem) if image_id is None else image_id)
+        self.image_ids.append(as_id(clean_name(image.stem)) if image_id is None else image_id)
         self.boxes.append(corners)
         self.labels.append(list(labels))
         self.difficult.append(np.full(len(corners), difficult, bool))

@@ -1,6 +1,7 @@
 """What every reader of a data set returns."""
 
 import json
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
@@ -19,6 +20,8 @@ IMAGE_SUFFIXES = frozenset(
 )
 IMAGE_FOLDERS = ("images", "jpegimages")
 SPLIT_NAMES = frozenset({"train", "training", "test", "testing", "val", "valid", "validation"})
+
+_RAW_BYTES = re.compile("[\udc80-\udcff]+")
 
 
 @dataclass
@@ -48,7 +51,10 @@ class LabelledImages:
 
 
 def clean_name(text: str) -> str:
-    """macOS stores an accent as a separate character."""
+    """macOS stores an accent as a separate character, and an ASCII locale lists it as bytes."""
+    text = _RAW_BYTES.sub(
+        lambda raw: raw[0].encode(errors="surrogateescape").decode(errors="surrogateescape"), text
+    )
     return unicodedata.normalize("NFC", text)
 
 

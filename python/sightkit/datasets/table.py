@@ -6,6 +6,7 @@ import os
 import re
 from pathlib import Path, PurePosixPath
 
+from sightkit.datasets.finder import Finder, path_parts
 from sightkit.datasets.labelled import (
     IMAGE_SUFFIXES,
     LabelledImages,
@@ -78,9 +79,12 @@ def load_csv(path: str | os.PathLike[str], *, tags: bool = False) -> LabelledIma
         )
 
     data, labels, groups = LabelledImages(), dict[Path, list[str]](), dict[Path, str]()
+    finder = Finder()
     spelling = commonest_spellings(cells[i] for _, cells in rows for i in columns)
     for line, cells in rows:
         image = path.parent / PurePosixPath(cells[at].replace("\\", "/"))
+        if not cells[at].isascii():  # The file system may spell an accent otherwise.
+            image = finder.below(path.parent, path_parts(cells[at])) or image
         if are_marks:
             names = [header[i] for i in used if _MARKS[cells[i].lower()]]
         else:

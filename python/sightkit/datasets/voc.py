@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from sightkit.datasets.entries import as_flag
+from sightkit.datasets.finder import name_key
 from sightkit.datasets.folders import find_images, image_folder
 from sightkit.datasets.labelled import (
     LabelledImages,
@@ -100,9 +101,9 @@ def load_voc(
             f"{root} is no VOC tree: it needs JPEGImages, and Annotations or SegmentationClass"
         )
     folders = entries_of(root)
-    images = {path.stem.lower(): path for path in find_images(folders["jpegimages"])}
+    images = {name_key(path.stem): path for path in find_images(folders["jpegimages"])}
     annotations, classes, objects = (
-        entries_of(folders.get(name, root / name))
+        {name_key(path.name): path for path in entries_of(folders.get(name, root / name)).values()}
         for name in ("annotations", "segmentationclass", "segmentationobject")
     )
     names = list(images) if split is None else read_set(root, split, images)
@@ -166,7 +167,7 @@ def read_set(root: Path, split: str | os.PathLike[str], images: dict[str, Path])
         )
     names = []
     for number, line in enumerate(read_text(path).splitlines(), 1):
-        if text := line.strip().lower().replace("\\", "/").rpartition("/")[2]:
+        if text := name_key(line.strip()).replace("\\", "/").rpartition("/")[2]:
             forms = (text, text.rpartition(".")[0], text.split()[0])
             if (name := next((form for form in forms if form in images), None)) is None:
                 raise ValueError(

@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 
 from sightkit.datasets.boxed import BoxedImages
-from sightkit.datasets.finder import Finder
+from sightkit.datasets.finder import Finder, name_key
 from sightkit.datasets.folders import find_images, image_folder, named_splits
 from sightkit.datasets.labelled import commonest_spellings, entries_of, folded
 from sightkit.datasets.voc import read_objects, read_set, voc_splits
@@ -30,13 +30,15 @@ def load_voc_boxes(root: Path, image_set: Path | None = None) -> BoxedImages:
     data = BoxedImages()
     files = _pair(image_folder(root), data.ignored)
     if image_set:
-        images = {image.stem.lower(): image for image in files}
+        images = {name_key(image.stem): image for image in files}
         files = {images[name]: files[images[name]] for name in read_set(root, image_set, images)}
     # Nobody may have looked at such an image yet, so it cannot be taken for background.
     data.ignored |= {image: "no annotation" for image, xml in files.items() if not xml}
     objects = {image: read_objects(xml) for image, xml in files.items() if xml}
     if not objects:
-        raise ValueError(f"{image_set or root} has no annotated images: none has an XML file")
+        raise ValueError(
+            f"{image_set or root} has no annotated images, which are those with an XML file"
+        )
     spelling = commonest_spellings(name for _, names, _ in objects.values() for name in names)
     for image, (boxes, names, difficult) in objects.items():
         data.add(image, boxes, [spelling[folded(name)] for name in names], difficult=difficult)

@@ -14,3 +14,17 @@ def cli(capsys):
         return SimpleNamespace(code=stop.value.code, out=out, err=err)
 
     return run
+
+
+@pytest.fixture
+def refusal(cli, monkeypatch):
+    """The last line of a command that must fail in a folder, and leave no model `m` there."""
+
+    def run(folder, arguments):
+        monkeypatch.chdir(folder)
+        result = cli(*arguments.split())
+        assert (result.code, result.out) == (1, "")
+        assert not (folder / "m").exists()
+        return result.err.splitlines()[-1]
+
+    return run

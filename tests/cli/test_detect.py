@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import sightkit
-from tests.annotations import coco_text, write, write_images, write_voc, write_yolo
+from tests.annotations import coco_text, write, write_images, write_voc, write_xml, write_yolo
 
 CLASSES = ["=ring", "cross"]
 SIDE = 48
@@ -50,7 +50,29 @@ def test_train_with_test_data(cli, root, tmp_path):
     assert (scores["boxes"], scores["images"], scores["protocol"]) == (20, 3, "voc12")
     assert scores["AP"] > 0.9
     facts = json.loads(cli("info", tmp_path / "m", "--json").out)
-    assert (facts["model"], facts["classes"], facts["boxes"]) == ("WindowDetector", CLASSES, 20)
+    assert (facts["model"], facts["classes"], facts["boxes"]) == ("PartDetector", CLASSES, 20)
+
+
+def test_held_out_score_and_parts(cli, root, tmp_path):
+    trained = cli("train", root / "voc", "-o", tmp_path / "m", "--task", "detect")
+    model, image = sightkit.load(tmp_path / "m"), root / "coco/images/val0.png"
+    assert f"AP50: {model.held_out_ap_:.1%} on held-out" in trained.out
+    shown = cli("predict", tmp_path / "m", image, "--format", "json", "--draw", tmp_path / "out")
+    parts = np.array([entry["parts"] for entry in json.loads(shown.out)])
+    parts[..., 2:] += parts[..., :2]
+    np.testing.assert_allclose(parts, model.predict([image])[0].parts, atol=0.01)
+    assert (sightkit.read_image(tmp_path / "out/val0.png") == 255).all(axis=2).sum() > 4 * SIDE
+
+
+def test_class_folders_may_have_boxes_too(cli, tmp_path):
+    for seed, name in enumerate("ab"):
+        write_xml(tmp_path / "in" / name, tmp_path / "in" / name, scenes(name, 3, seed))
+    assert cli("train", tmp_path / "in", "-o", tmp_path / "m", "--features", "tiny").code == 0
+    assert "use --task detect" in cli("train", tmp_path / "in/a", "-o", tmp_path / "m").err
+    options = ["--task", "detect", "--detector", "window", "--json"]
+    facts = json.loads(cli("train", tmp_path / "in", "-o", tmp_path / "m", *options).out)
+    assert (facts["boxes"], facts["scored_on"]) == (12, "held-out")
+    assert facts["AP50"] == sightkit.load(tmp_path / "m").held_out_ap_
 
 
 def test_train_without_it_skips_bad_images(cli, root, tmp_path):
@@ -142,9 +164,5 @@ def test_drawing_replaces_only_earlier_drawings(cli, root, tmp_path):
         ("score voc coco/val.json", "list of results"),
     ],
 )
-def test_an_error_is_one_line(arguments, message, cli, root, monkeypatch):
-    monkeypatch.chdir(root)
-    result = cli(*arguments.split())
-    assert (result.code, result.out) == (1, "")
-    assert message in result.err.splitlines()[-1]
-    assert not (root / "m").exists()
+def test_an_error_is_one_line(arguments, message, refusal, root):
+    assert message in refusal(root, arguments)

@@ -31,6 +31,7 @@ class Format(StrEnum):
 
 
 class DetectorKind(StrEnum):
+    part = "part"
     window = "window"
     exemplar = "exemplar"
 
@@ -46,7 +47,7 @@ Data = Annotated[
     Path,
     Argument(
         metavar="DATA",
-        help="Class folders, a CSV file, IDX files, CIFAR batches, a VOC tree, COCO JSON or YOLO "
+        help="Class folders, a CSV file, IDX files, CIFAR batches, VOC XML, COCO JSON or YOLO "
         "labels.",
     ),
 ]
@@ -81,10 +82,13 @@ def train(
     output: Annotated[Path, Option("--output", "-o", help="Where to save the model.")],
     test: Annotated[
         Path | None,
-        Option(help="Images to score on. Without them, a classifier is cross-validated."),
+        Option(help="Images to score on. Without them, classifiers and detectors hold some out."),
     ] = None,
     task: Annotated[
-        Task, Option(case_sensitive=False, help="One label for each image, several, or boxes.")
+        Task,
+        Option(
+            case_sensitive=False, help="One label for each image, several, boxes, or keypoints."
+        ),
     ] = Task.classify,
     features: Annotated[
         str | None,
@@ -104,8 +108,8 @@ def train(
         DetectorKind | None,
         Option(
             case_sensitive=False,
-            help="Detectors: a few templates for each class, or one for each box."
-            "  [default: window]",
+            help="Detectors: templates with movable parts, faster rigid ones, or one for each box."
+            "  [default: part]",
         ),
     ] = None,
     min_size: Annotated[
@@ -121,7 +125,7 @@ def train(
     seed: Annotated[int, Option(min=0, help="The seed of all that is random.")] = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Train a classifier or a detector, and report its score."""
+    """Train a classifier, a detector or a pose estimator, and report its score."""
     run_training(
         task,
         data,
@@ -177,11 +181,11 @@ def predict(
     ] = None,
     draw: Annotated[
         Path | None,
-        Option(metavar="FOLDER", help="Detectors: save copies of the images here, with boxes."),
+        Option(metavar="FOLDER", help="Save copies of the images here, with boxes or poses."),
     ] = None,
     cache: Cache = None,
 ) -> None:
-    """Label images, or find the objects in them."""
+    """Label images, or find the objects or the pose in them."""
     run_on_model(
         "predict",
         model,
@@ -195,7 +199,7 @@ def predict(
 
 @app.command()
 def score(
-    truth: Annotated[Path, Argument(metavar="TRUTH", help="A VOC tree, COCO JSON or YOLO labels.")],
+    truth: Annotated[Path, Argument(metavar="TRUTH", help="VOC XML, COCO JSON or YOLO labels.")],
     results: Annotated[Path, Argument(metavar="RESULTS", help="COCO results JSON, or CSV.")],
     protocol: Scoring = None,
     max_detections: MaxDetections = None,

@@ -4,6 +4,7 @@ import re
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,6 @@ from sightkit.cli.steps import (
 )
 from sightkit.datasets import LabelledImages
 from sightkit.datasets.voc import is_voc, voc_root
-from sightkit.datasets.voc_boxes import has_xml
 from sightkit.io.models import save
 from sightkit.io.tables import write_csv
 from sightkit.tasks.cache import caching
@@ -193,15 +193,15 @@ def _refuse_boxes(path: Path, split: str) -> None:
     """The folders of a COCO or YOLO data set could pass for classes. A VOC tree does have tags."""
     if is_voc(path) or voc_root(path) or not path.exists():
         return
-    try:
-        data = datasets.load_boxes(path, split)
-    except (ValueError, OSError):
-        return
-    if has_xml(path) and len({file.parent for file in (*data.images, *data.ignored)}) > 1:
-        return  # Class folders, whose images also have boxes.
-    raise ValueError(
-        f"{path} holds boxes, which are for detectors; to train one, use --task detect"
-    )
+    uses = []
+    with suppress(ValueError, OSError):
+        datasets.load_boxes(path, split)
+        uses.append("boxes: to train a detector, use --task detect")
+    with suppress(ValueError, OSError):
+        datasets.load_keypoints(path, split)
+        uses.append("keypoints: to train a pose estimator, use --task pose")
+    if uses:
+        raise ValueError(f"{path} holds {'; and '.join(uses)}")
 
 
 def _score(model: Any, data: LabelledImages) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """`train`, `evaluate` and `predict` for detectors."""
 
-import shlex
+import math
 import sys
 import time
 from dataclasses import replace
@@ -12,7 +12,7 @@ import numpy as np
 import sightkit
 from sightkit._base.boxes import Detections
 from sightkit.cli.box_scores import check_has_objects, print_box_scores, score_boxes
-from sightkit.cli.drawing import draw_boxes, is_drawing_in, prepare_folder, save_drawings
+from sightkit.cli.drawing import draw_boxes, images_to_draw, save_drawings
 from sightkit.cli.output import note, print_json, print_table
 from sightkit.cli.overlap import report_copies
 from sightkit.cli.scores import spelled_as
@@ -20,9 +20,9 @@ from sightkit.cli.skipping import without_unreadable
 from sightkit.cli.steps import (
     announced,
     check_output,
-    list_images,
     on_readable,
     pick,
+    report_no_score,
     report_training,
     skipped_names,
 )
@@ -34,7 +34,7 @@ from sightkit.tasks.detect.base import Detector
 
 MODELS = (Detector,)
 
-_DETECTORS = {"window": "WindowDetector", "exemplar": "ExemplarDetector"}
+_DETECTORS = {"part": "PartDetector", "window": "WindowDetector", "exemplar": "ExemplarDetector"}
 
 
 def train(
@@ -45,7 +45,7 @@ def train(
     seed: int,
     as_json: bool,
     *,
-    detector: str = "window",
+    detector: str = "part",
     min_size: int | None = None,
     protocol: str | None = None,
 ) -> None:
@@ -71,17 +71,18 @@ def train(
     if model.n_skipped_:
         note(f"Boxes that training could not use: {model.n_skipped_:,}")
     scores: dict[str, Any] = {}
-    if testing is None:
-        note(
-            "No score was estimated. For one, give --test DATA, or run: sightkit evaluate "
-            f"{shlex.quote(str(output))} DATA, with other images than those trained on"
-        )
-    else:
+    if testing is not None:
         scores = _score(model, testing, protocol or "coco")
+    elif math.isnan(held_out := getattr(model, "held_out_ap_", math.nan)):
+        report_no_score(output)
+    else:
+        facts |= {"scored_on": "held-out", "protocol": "voc12", "AP": held_out, "AP50": held_out}
     if as_json:
         print_json(facts | scores)
     elif scores:
         print_box_scores(scores)
+    elif "AP50" in facts:
+        print(f"AP50: {facts['AP50']:.1%} on held-out training images, over all recalls")
 
 
 def evaluate(
@@ -111,9 +112,7 @@ def predict(
     min_confidence: float = 0.5,
     draw: Path | None = None,
 ) -> None:
-    images = list_images(sources, lambda image: not (draw and is_drawing_in(draw, image)))
-    if draw:
-        prepare_folder(draw)
+    images = images_to_draw(sources, draw)
     found, kept = on_readable(images, lambda some: model.predict(some, min_confidence or None))
     images, classes = pick(images, kept), model.classes_.tolist()
     if draw:

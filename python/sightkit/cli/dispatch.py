@@ -18,9 +18,7 @@ class Task(StrEnum):
     classify = "classify"
     tag = "tag"
     detect = "detect"
-
-
-_MODULES = {Task.classify: "classify", Task.tag: "classify", Task.detect: "detect"}
+    pose = "pose"
 
 
 def run_training(task: Task, *arguments: Any, **options: Any) -> None:
@@ -35,11 +33,13 @@ def run_on_model(command: str, path: Path, *arguments: Any, **options: Any) -> N
     for module in map(_module, Task):
         if isinstance(model, module.MODELS):
             return _call(getattr(module, command), f"{path} ({kind})", (model, *arguments), options)
-    raise ValueError(f"{path} holds a {kind}, which does not classify images or detect objects")
+    raise ValueError(
+        f"{path} holds a {kind}, which does not classify images or detect objects or poses"
+    )
 
 
 def _module(task: Task) -> ModuleType:
-    return import_module(f"sightkit.cli.{_MODULES[task]}")
+    return import_module(f"sightkit.cli.{Task.classify if task == Task.tag else task}")
 
 
 def _call(function: Any, subject: str, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:

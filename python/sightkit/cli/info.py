@@ -1,5 +1,6 @@
 """`sightkit info`."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,12 @@ def _describe(path: Path) -> dict[str, Any]:
             facts[part] = " ".join(repr(getattr(model, f"{part}_")).split())
     if hasattr(model, "n_boxes_"):
         facts |= {"boxes": model.n_boxes_, "boxes_skipped": model.n_skipped_}
+    if math.isfinite(getattr(model, "held_out_ap_", math.nan)):
+        facts["held_out_AP50"] = round(model.held_out_ap_, 4)
+    if hasattr(model, "n_poses_"):
+        facts |= {"poses": model.n_poses_, "poses_skipped": model.n_skipped_}
+        facts["keypoints"] = model.names_ or list(range(len(model.keypoint_parts_)))
+        facts["skeleton"] = [[int(end) for end in edge] for edge in model.skeleton_]
     if hasattr(model, "classes_"):
         facts["classes"] = model.classes_.tolist()
     return facts

@@ -37,7 +37,7 @@ def without_unreadable(
         causes = list(map_items(_why_unreadable, images, "Checking images"))
         if not any(causes):
             raise
-    for cause in filter(None, causes):
+    for cause in dict.fromkeys(filter(None, causes)):
         note(f"skipped: {cause}")
     kept = [position for position in kept if not causes[position]]
     if not kept:

@@ -1,5 +1,6 @@
 """The steps that the commands of every task share."""
 
+import shlex
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -7,10 +8,10 @@ from typing import Any, TypeVar
 
 from sightkit.cli.output import note
 from sightkit.cli.skipping import report_ignored, without_unreadable
-from sightkit.datasets import BoxedImages, LabelledImages, find_images
+from sightkit.datasets import BoxedImages, KeypointImages, LabelledImages, find_images
 from sightkit.io.atomic import check_writable
 
-Data = TypeVar("Data", LabelledImages, BoxedImages)
+Data = TypeVar("Data", LabelledImages, BoxedImages, KeypointImages)
 Result = TypeVar("Result")
 
 
@@ -30,6 +31,13 @@ def announced(data: Data) -> Data:
 
 def report_training(what: str, started: float, output: Path) -> None:
     note(f"Trained on {what} in {time.perf_counter() - started:.1f} s, and saved {output}")
+
+
+def report_no_score(output: Path) -> None:
+    note(
+        "No score was estimated. For one, give --test DATA, or run: sightkit evaluate "
+        f"{shlex.quote(str(output))} DATA, with other images than those trained on"
+    )
 
 
 def list_images(sources: Sequence[Path], keep: Callable[[Path], bool] | None = None) -> list[Path]:

@@ -61,7 +61,7 @@ def filters(
         _draw_bars(ax, fine)
         _draw_outline(ax, parts[0]._replace(corner=shift), "0.4")
     for number, part in enumerate(coarse + fine):
-        _draw_outline(ax, part, colour(number) if len(parts) > 1 and number else "0.4")
+        _draw_outline(ax, part, colour(number) if number else "0.4", 0.8 if fine else 0.35)
     return _framed(ax)
 
 
@@ -69,7 +69,7 @@ def springs(
     model: Any,
     template: int = 0,
     *,
-    cost: float = 0.1,
+    cost: float = 0.02,
     root_type: int = 0,
     ax: "Axes | None" = None,
 ) -> "Axes":
@@ -151,7 +151,7 @@ def _draw_bars(ax: "Axes", parts: list[_Part]) -> None:
 
 def _draw_outline(ax: "Axes", part: _Part, edge: str, alpha: float = 0.8) -> None:
     rectangle = matplotlib("patches").Rectangle
-    ax.add_patch(rectangle(part.corner, *part.size, fill=False, edgecolor=edge, alpha=alpha))
+    ax.add_patch(rectangle(part.corner, *part.size, fill=False, ec=edge, alpha=alpha, lw=0.8))
 
 
 def _framed(ax: "Axes") -> "Axes":

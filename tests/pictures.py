@@ -5,7 +5,9 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import find_objects, gaussian_filter
+
+from sightkit import datasets
 
 
 def data_set(name):
@@ -42,3 +44,47 @@ def picture(seed, height, width, color=False):
         texture(generator, height, width, generator.uniform(0, 3)) for _ in range(1 + 2 * color)
     ]
     return np.dstack(planes) if color else planes[0]
+
+
+def shape(kind, height, width):
+    """A mask of a "ring", a "cross", or a "flag" that flies to the right."""
+    y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in (height, width)), indexing="ij")
+    return {
+        "ring": abs(np.hypot(x, y) - 0.85) < 0.15,
+        "cross": np.minimum(abs(x), abs(y)) < 0.2,
+        "flag": (x < -0.7) | (abs(y + 0.4) < 0.3 * (1 - x)),
+    }[kind]
+
+
+def boxed_shapes(count, kinds=("ring",), seed=0, sides=(40, 70), aspects=(1,)):
+    """Textured images with each kind of shape in a strip of its own: images, boxes and labels."""
+    generator, images, boxes = np.random.default_rng(seed), [], []
+    strip = int(1.5 * sides[1] * max(1, *aspects))
+    for _ in range(count):
+        image = texture(generator, 2 * sides[1], strip * len(kinds), generator.uniform(0, 3)) // 2
+        boxes.append([])
+        for number, kind in enumerate(kinds):
+            height = generator.integers(*sides)
+            width = round(height * generator.choice(aspects))
+            x = number * strip + generator.integers(strip - width)
+            y = generator.integers(len(image) - height)
+            image[y : y + height, x : x + width][shape(kind, height, width)] = 230
+            boxes[-1].append([x, y, x + width, y + height])
+        images.append(image)
+    return images, np.array(boxes, float), [list(kinds)] * count
+
+
+def boxes_of_masks(root, split, least_area=400):
+    """The countable things of a VOC tree with object masks and labels.txt: `fit`'s arguments."""
+    names, found = (root / "labels.txt").read_text().split(), []
+    for entry in datasets.load_voc(root, split):
+        boxes, labels = [], []
+        if entry.object_mask:
+            objects, classes = map(datasets.read_mask, (entry.object_mask, entry.class_mask))
+            for number, place in enumerate(find_objects(objects % 255), 1):
+                own = classes[objects == number]
+                if len(own) >= least_area and (label := np.bincount(own).argmax()) < len(names):
+                    boxes.append([place[1].start, place[0].start, place[1].stop, place[0].stop])
+                    labels.append(names[label])
+        found.append((entry.image, boxes, labels))
+    return tuple(map(list, zip(*found, strict=True)))

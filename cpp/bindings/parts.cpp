@@ -40,11 +40,13 @@ void bind_scanner(py::module_& module) {
              return placements_tuple(
                  without_gil([&] { return scanner.search(pyramid, thresholds, limit); }));
            })
-      .def("place",
-           [](const Scanner& scanner, const Pyramid& pyramid, const MatrixView<double>& targets,
-              std::span<const Index> types, double overlap, double pull) {
-             return placements_tuple(without_gil(
-                 [&] { return scanner.place(pyramid, targets, types, overlap, pull); }));
+      .def("search",
+           [](const Scanner& scanner, const Pyramid& pyramid, std::span<const double> thresholds,
+              Index limit, const MatrixView<double>& boxes, std::span<const Index> types,
+              double least, double most, double pull) {
+             const Targets targets{boxes, types, least, most, pull};
+             return placements_tuple(
+                 without_gil([&] { return scanner.search(pyramid, thresholds, limit, &targets); }));
            })
       .def("describe",
            [](const Scanner& scanner, const Pyramid& pyramid, const MatrixView<Index>& places) {

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sightkit import datasets as datasets
     from sightkit import metrics as metrics
+    from sightkit import plot as plot
     from sightkit._base.boxes import Detections as Detections
     from sightkit.arrays.distances import pairwise_distances as pairwise_distances
     from sightkit.arrays.kernels import pairwise_kernels as pairwise_kernels
@@ -44,14 +45,16 @@ if TYPE_CHECKING:
     from sightkit.tasks.classifier import ImageClassifier as ImageClassifier
     from sightkit.tasks.cnn import CNNClassifier as CNNClassifier
     from sightkit.tasks.detect.exemplar import ExemplarDetector as ExemplarDetector
+    from sightkit.tasks.detect.parts import PartDetector as PartDetector
     from sightkit.tasks.detect.window import WindowDetector as WindowDetector
+    from sightkit.tasks.pose.estimator import PoseEstimator as PoseEstimator
     from sightkit.tasks.regions import crop_regions as crop_regions
     from sightkit.tasks.template import TemplateMatch as TemplateMatch
     from sightkit.tasks.template import match_template as match_template
 
 __version__ = "0.1.0"
 
-_SUBMODULES = ["datasets", "metrics"]
+_SUBMODULES = ["datasets", "metrics", "plot"]
 _HOMES = {
     "BagOfWords": "encoders.bag_of_words",
     "CNNClassifier": "tasks.cnn",
@@ -73,7 +76,9 @@ _HOMES = {
     "LinearSVC": "arrays.svm.linear",
     "LocalFeatures": "features.local",
     "NearestNeighbors": "arrays.neighbors.nearest",
+    "PartDetector": "tasks.detect.parts",
     "Patches": "features.patches",
+    "PoseEstimator": "tasks.pose.estimator",
     "SVC": "arrays.svm.svc",
     "TemplateMatch": "tasks.template",
     "Textons": "features.textons",

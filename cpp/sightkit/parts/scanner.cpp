@@ -78,9 +78,9 @@ std::vector<Peak> find_peaks(const ScoreMap<float>& scores, float threshold) {
   return peaks;
 }
 
-// Forbids the places whose box overlaps the target too little, and rewards the others.
+// `first` is the box at place (0, 0), and `step` the size of a cell.
 void confine(const ScoreMap<float>& scores, const Box& first, double step, const Box& target,
-             double overlap, double pull) {
+             const Targets& rule) {
   const auto shared = [&](int axis, Index cells) {
     const double shift = step * double(cells);
     return std::max(0.0, std::min(first[axis + 2] + shift, target[axis + 2]) -
@@ -89,10 +89,27 @@ void confine(const ScoreMap<float>& scores, const Box& first, double step, const
   const auto area = [](const Box& box) { return (box[2] - box[0]) * (box[3] - box[1]); };
   for (Index y = 0; y < scores.rows; ++y) {
     const double height = shared(1, y);
-    if (height == 0) scores.array(y) = -kInfinity<float>;
+    if (height == 0 && rule.least > 0) scores.array(y) = -kInfinity<float>;
     for (Index x = 0; height > 0 && x < scores.columns; ++x) {
       const double both = shared(0, x) * height, ratio = both / (area(first) + area(target) - both);
-      scores(y, x) = ratio >= overlap ? scores(y, x) + float(pull * ratio) : -kInfinity<float>;
+      const bool is_allowed = ratio >= rule.least && ratio <= rule.most;
+      scores(y, x) = is_allowed ? scores(y, x) + float(rule.pull * ratio) : -kInfinity<float>;
+    }
+  }
+}
+
+void confine(const std::vector<ScoreMap<float>>& maps, const Pyramid& pyramid, Index level,
+             const Template& model, const Targets& targets) {
+  auto map = maps.begin();
+  for (Index i = 0; i < std::ssize(model.parts); ++i) {
+    const double step = level_of(pyramid, level, model.parts[i].is_fine)->cell_size;
+    const Index type = targets.types.empty() ? -1 : targets.types[i];
+    for (int t = 0; t < model.parts[i].types; ++t, ++map) {
+      if (type >= 0 && type != t) {
+        for (Index y = 0; y < map->rows; ++y) map->array(y) = -kInfinity<float>;
+      } else if (targets.boxes.row(i).allFinite()) {
+        confine(*map, box_of(pyramid, model, level, i, 0, 0), step, targets.boxes.row(i), targets);
+      }
     }
   }
 }
@@ -135,37 +152,18 @@ Scanner::Scanner(std::vector<Template> templates) : templates_(std::move(templat
   }
 }
 
-// Calls visit(template's number, level, tree, score maps, list to add to) wherever a template fits.
-template <class Visit>
-Placements Scanner::scan(const Pyramid& pyramid, Index limit, Visit visit) const {
-  const Index batches = std::ssize(batches_);
+Placements Scanner::search(const Pyramid& pyramid, std::span<const double> thresholds, Index limit,
+                           const Targets* targets) const {
+  require(thresholds.size() == templates_.size() && limit >= 0, "each template needs a threshold");
+  const Index parts = std::ssize(templates_[0].parts), batches = std::ssize(batches_);
+  require(!targets || (targets->boxes.rows() == parts && targets->boxes.cols() == 4 &&
+                       (targets->types.empty() || std::ssize(targets->types) == parts) &&
+                       std::isfinite(targets->pull)),
+          "each part needs a target");
   std::vector<std::vector<Found>> lists(pyramid.size() * batches);
   parallel_for(std::ssize(lists), [&](Index task) {
-    const Index level = task / batches;
-    const Batch& batch = batches_[task % batches];
-    const auto fits = [&](const Group& group) {
-      const Level* cells = level_of(pyramid, level, group.is_fine);
-      return cells && group.filters.fit(*cells);
-    };
-    if (level < templates_[batch.begin].first_level || !std::ranges::all_of(batch.groups, fits))
-      return;
-    std::vector<Matrix<float>> scores;
-    for (const Group& group : batch.groups) {
-      scores.push_back(group.filters.score(*level_of(pyramid, level, group.is_fine)));
-    }
-    auto filter = batch.filters.begin();
-    for (Index number = batch.begin; number < batch.end; ++number) {
-      std::vector<ScoreMap<float>> maps;
-      for (const TemplatePart& part : templates_[number].parts) {
-        for (int t = 0; t < part.types; ++t, ++filter) {
-          const auto [group, i] = *filter;
-          maps.push_back(batch.groups[group].filters.map(scores[group], i,
-                                                         *level_of(pyramid, level, part.is_fine)));
-        }
-      }
-      visit(number, level, padded(templates_[number].tree, pyramid.shape()), maps, lists[task]);
-    }
-    keep_best(lists[task], limit);
+    lists[task] =
+        search_batch(pyramid, task / batches, batches_[task % batches], thresholds, limit, targets);
   });
   std::vector<Found> found;
   for (auto& list : lists) std::ranges::move(list, std::back_inserter(found));
@@ -173,49 +171,43 @@ Placements Scanner::scan(const Pyramid& pyramid, Index limit, Visit visit) const
   return tabulate(pyramid, found);
 }
 
-Placements Scanner::search(const Pyramid& pyramid, std::span<const double> thresholds,
-                           Index limit) const {
-  require(thresholds.size() == templates_.size() && limit >= 0, "each template needs a threshold");
-  return scan(pyramid, limit,
-              [&](Index number, Index level, const Tree& tree,
-                  const std::vector<ScoreMap<float>>& maps, std::vector<Found>& found) {
-                const TreeSolver<float> solver(tree, maps);
-                std::vector<Peak> peaks = find_peaks(solver.best(), float(thresholds[number]));
-                keep_best(peaks, limit);
-                for (const auto& [score, x, y] : peaks) {
-                  found.push_back({score, number, level, solver.placement(x, y)});
-                }
-              });
-}
-
-Placements Scanner::place(const Pyramid& pyramid, const MatrixView<double>& targets,
-                          std::span<const Index> types, double overlap, double pull) const {
-  require(targets.rows() == std::ssize(templates_[0].parts) && targets.cols() == 4 &&
-              (types.empty() || std::ssize(types) == targets.rows()) && std::isfinite(pull),
-          "each part needs a target");
-  return scan(pyramid, 1,
-              [&](Index number, Index level, const Tree& tree,
-                  const std::vector<ScoreMap<float>>& maps, std::vector<Found>& found) {
-                const Template& model = templates_[number];
-                auto map = maps.begin();
-                for (Index i = 0; i < targets.rows(); ++i) {
-                  const double step = level_of(pyramid, level, model.parts[i].is_fine)->cell_size;
-                  for (int t = 0; t < model.parts[i].types; ++t, ++map) {
-                    if (!types.empty() && types[i] >= 0 && types[i] != t) {
-                      for (Index y = 0; y < map->rows; ++y) map->array(y) = -kInfinity<float>;
-                    } else if (targets.row(i).allFinite()) {
-                      confine(*map, box_of(pyramid, model, level, i, 0, 0), step, targets.row(i),
-                              overlap, pull);
-                    }
-                  }
-                }
-                const TreeSolver<float> solver(tree, maps);
-                std::vector<Peak> peaks = find_peaks(solver.best(), -kInfinity<float>);
-                keep_best(peaks, 1);
-                for (const auto& [score, x, y] : peaks) {
-                  found.push_back({score, number, level, solver.placement(x, y)});
-                }
-              });
+std::vector<Scanner::Found> Scanner::search_batch(const Pyramid& pyramid, Index level,
+                                                  const Batch& batch,
+                                                  std::span<const double> thresholds, Index limit,
+                                                  const Targets* targets) const {
+  const auto fits = [&](const Group& group) {
+    const Level* cells = level_of(pyramid, level, group.is_fine);
+    return cells && group.filters.fit(*cells);
+  };
+  if (level < templates_[batch.begin].first_level) return {};
+  if (!std::ranges::all_of(batch.groups, fits)) return {};
+  std::vector<Matrix<float>> scores;
+  for (const Group& group : batch.groups) {
+    scores.push_back(group.filters.score(*level_of(pyramid, level, group.is_fine)));
+  }
+  std::vector<Found> found;
+  auto filter = batch.filters.begin();
+  for (Index number = batch.begin; number < batch.end; ++number) {
+    const Template& model = templates_[number];
+    std::vector<ScoreMap<float>> maps;
+    for (const TemplatePart& part : model.parts) {
+      const Level& cells = *level_of(pyramid, level, part.is_fine);
+      for (int t = 0; t < part.types; ++t) {
+        const auto [group, i] = *filter++;
+        maps.push_back(batch.groups[group].filters.map(scores[group], i, cells));
+      }
+    }
+    if (targets) confine(maps, pyramid, level, model, *targets);
+    const Tree tree = padded(model.tree, pyramid.shape());
+    const TreeSolver<float> solver(tree, std::move(maps));
+    std::vector<Peak> peaks = find_peaks(solver.best(), float(thresholds[number]));
+    keep_best(peaks, limit);
+    for (const auto& [score, x, y] : peaks) {
+      found.push_back({score, number, level, solver.placement(x, y)});
+    }
+  }
+  keep_best(found, limit);
+  return found;
 }
 
 Placements Scanner::tabulate(const Pyramid& pyramid, const std::vector<Found>& found) const {

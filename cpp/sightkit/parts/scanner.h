@@ -14,6 +14,15 @@ struct Placements {
   Matrix<Index> moves;   // Of each part from its anchor, as the unmirrored template sees it.
 };
 
+// Confines each part to the places where its box has from `least` to `most` of intersection over
+// union with its row of `boxes`. A row of NaN leaves the part free, and so does a negative entry of
+// `types` its type. Each overlap, times `pull`, is added to the score.
+struct Targets {
+  MatrixView<double> boxes;
+  std::span<const Index> types;  // Empty, or one for each part.
+  double least, most, pull;
+};
+
 class Scanner {
  public:
   // The templates have equally many parts. Neighbours of one shape share their filters' tiles.
@@ -21,13 +30,8 @@ class Scanner {
 
   // The best `limit` placements that reach their template's threshold, and that no move of the
   // root to a neighbouring cell improves.
-  Placements search(const Pyramid& pyramid, std::span<const double> thresholds, Index limit) const;
-
-  // The best placement, if any, in which each part's box has at least `overlap` of intersection
-  // over union with its row of `targets`. A row of NaN leaves the part free, and so does a negative
-  // entry of `types` its type. Each overlap, times `pull`, counts towards the choice and the score.
-  Placements place(const Pyramid& pyramid, const MatrixView<double>& targets,
-                   std::span<const Index> types, double overlap, double pull) const;
+  Placements search(const Pyramid& pyramid, std::span<const double> thresholds, Index limit,
+                    const Targets* targets = nullptr) const;
 
   // The cells under the parts of placements of equally large templates, as those see them
   // unmirrored.
@@ -50,8 +54,9 @@ class Scanner {
     std::vector<Place> places;
   };
 
-  template <class Visit>
-  Placements scan(const Pyramid& pyramid, Index limit, Visit visit) const;
+  std::vector<Found> search_batch(const Pyramid& pyramid, Index level, const Batch& batch,
+                                  std::span<const double> thresholds, Index limit,
+                                  const Targets* targets) const;
   Placements tabulate(const Pyramid& pyramid, const std::vector<Found>& found) const;
 
   std::vector<Template> templates_;

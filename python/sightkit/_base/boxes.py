@@ -23,12 +23,15 @@ class Detections:
     labels : array, n
     exemplars : array, n, or None
         From `ExemplarDetector`: the number of the training box that matched.
+    parts : array, n × parts × 4, or None
+        From `PartDetector`: the box of each part.
     """
 
     boxes: Doubles
     scores: Doubles
     labels: NDArray[Any]
     exemplars: Ids | None = None
+    parts: Doubles | None = None
 
     def __len__(self) -> int:
         return len(self.scores)

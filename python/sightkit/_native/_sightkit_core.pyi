@@ -235,15 +235,20 @@ class Template:
 
 class Scanner:
     def __init__(self, templates: Sequence[Template], /) -> None: ...
+    @overload
     def search(
         self, pyramid: Pyramid, thresholds: _Doubles, limit: int, /
     ) -> tuple[_Doubles, _Ids, _Doubles, _Ids]: ...
-    def place(
+    @overload
+    def search(
         self,
         pyramid: Pyramid,
-        targets: _Doubles,
+        thresholds: _Doubles,
+        limit: int,
+        boxes: _Doubles,
         types: _Ids | None,
-        overlap: float,
+        least: float,
+        most: float,
         pull: float,
         /,
     ) -> tuple[_Doubles, _Ids, _Doubles, _Ids]: ...

@@ -5,6 +5,7 @@ tree is a minimum spanning tree (Felzenszwalb and Huttenlocher 2005).
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -60,19 +61,25 @@ def learn_tree(locations: ArrayLike, root: int = 0) -> Edges:
     return edges
 
 
+def check_pairs(pairs: Any, parts: int, name: str) -> Edges:
+    checked = []
+    for given in pairs if np.iterable(pairs) else [pairs]:
+        pair = np.asarray(given)
+        is_pair = pair.shape == (2,) and pair.dtype.kind in "iu"
+        if not (is_pair and 0 <= min(pair) <= max(pair) < parts):
+            raise ValueError(
+                f"{name} must hold pairs of parts from 0 to {parts - 1}, not {given!r}"
+            )
+        checked.append((int(pair[0]), int(pair[1])))
+    return checked
+
+
 def hang_tree(edges: Sequence[Sequence[int]], parts: int, root: int, name: str) -> Edges:
     """A user's pairs of parts in the form that `learn_tree` gives. Errors call them `name`."""
     neighbors: list[list[int]] = [[] for _ in range(parts)]
-    for edge in edges if np.iterable(edges) else [edges]:
-        pair = np.asarray(edge)
-        if (
-            pair.shape != (2,)
-            or pair.dtype.kind not in "iu"
-            or not 0 <= min(pair) <= max(pair) < parts
-        ):
-            raise ValueError(f"{name} must hold pairs of parts from 0 to {parts - 1}, not {edge!r}")
-        neighbors[pair[0]].append(int(pair[1]))
-        neighbors[pair[1]].append(int(pair[0]))
+    for one, other in check_pairs(edges, parts, name):
+        neighbors[one].append(other)
+        neighbors[other].append(one)
     parents, order = {root: -1}, [root]
     for part in order:
         for other in sorted(set(neighbors[part]) - {parents[part]}):

@@ -7,18 +7,18 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sightkit._base.boxes import Detections, box_areas, check_boxes
-from sightkit._base.checks import Seed, check_names, check_number, check_seed
+from sightkit._base.boxes import Detections, box_areas
+from sightkit._base.checks import Seed, check_number, check_seed
 from sightkit._base.estimators import Estimator
 from sightkit._base.parallel import map_items
 from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Doubles, Ids
 from sightkit.io.images import Images, Pixels, check_images, read_image
 from sightkit.tasks.detect import shapes
+from sightkit.tasks.detect.scenes import Scene, check_scenes
 from sightkit.tasks.detect.shapes import SMALLEST_SIZE
 from sightkit.tasks.scanning.scanner import Scanner
 from sightkit.tasks.scanning.template import Template
-from sightkit.tasks.scanning.trainer import Scene
 
 LOWEST_SCORE = 0.002  # What `min_score=None` goes down to.
 MAX_OVERLAP, MAX_COVER = 0.35, 0.6  # Of suppression.
@@ -66,7 +66,7 @@ class Detector(Estimator):
         self._forget()
         try:
             self._least_size()
-            self.classes_, scenes = _check_scenes(images, boxes, labels, ignore)
+            self.classes_, scenes = check_scenes(images, boxes, labels, ignore)
             given = sum(len(scene.boxes) for scene in scenes)
             self.min_sizes_ = shapes.least_sizes(scenes, len(self.classes_))
             with showing_progress(self.verbose):
@@ -159,28 +159,3 @@ def clipped(boxes: Doubles, pixels: Pixels) -> Doubles:
 def is_visible(boxes: Doubles, pixels: Pixels) -> NDArray[np.bool_]:
     """Whether half of each box or more lies in the image."""
     return 2 * box_areas(clipped(boxes, pixels)) >= box_areas(boxes)
-
-
-def _check_scenes(
-    images: Any, boxes: Any, labels: Any, ignore: Any
-) -> tuple[NDArray[Any], list[Scene]]:
-    images = check_images(images)
-    labels = ["object"] * len(images) if labels is None else labels
-    ignore = [[]] * len(images) if ignore is None else ignore
-    for name, values in (("boxes", boxes), ("labels", labels), ("ignore", ignore)):
-        if isinstance(values, str) or not hasattr(values, "__len__") or len(values) != len(images):
-            raise ValueError(f"{name} must have one entry for each of the {len(images)} images")
-    corners = [check_boxes(own, f"boxes[{i}]") for i, own in enumerate(boxes)]
-    names: list[Any] = []
-    for i, (own, given) in enumerate(zip(corners, labels, strict=True)):
-        given = [given] * len(own) if np.ndim(given) == 0 else list(given)
-        if len(given) != len(own):
-            raise ValueError(f"image {i} has {len(own)} boxes but {len(given)} labels")
-        names += given
-    if not names:
-        raise ValueError("a detector needs at least one box to learn from")
-    check_names(names, "label")
-    classes, codes = np.unique(names, return_inverse=True)
-    each = np.split(codes, np.cumsum([len(own) for own in corners])[:-1])
-    ignored = [check_boxes(own, f"ignore[{i}]") for i, own in enumerate(ignore)]
-    return classes, list(map(Scene, images, corners, each, ignored))

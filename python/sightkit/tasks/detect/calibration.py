@@ -14,7 +14,7 @@ from scipy.special import expit
 from sightkit._base.boxes import Detections
 from sightkit._base.rows import Doubles
 from sightkit.metrics import score_detections
-from sightkit.tasks.scanning.trainer import Scene
+from sightkit.tasks.detect.scenes import Scene
 
 _HIT_WEIGHT = 2
 

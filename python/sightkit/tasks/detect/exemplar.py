@@ -23,14 +23,15 @@ from sightkit.tasks.detect.base import (
     clipped,
     is_visible,
 )
+from sightkit.tasks.detect.scenes import Scene
 from sightkit.tasks.scanning.scanner import Scanner, cells_under, octaves_of
 from sightkit.tasks.scanning.template import CHANNELS, Template
-from sightkit.tasks.scanning.trainer import Scene
 
 _BACKGROUND_IMAGES, _BACKGROUND_SIDE = 40, 640
 _CALIBRATION_IMAGES, _CALIBRATION_BATCH = 64, 8
 _FALSE_ALARMS = 2  # Of each exemplar in an image, at a margin of 0.
 _LOWEST_DEVIATION = 3.0  # From the background's mean, that a margin of 0 may stand for.
+_NEAR = 0.2  # What overlaps an object more is no false alarm.
 _PRIOR_SIGMOID = (3.0, -4.0)
 _AGREEMENT = 0.5  # The overlap with the best match at which another one supports it.
 
@@ -143,11 +144,14 @@ class ExemplarDetector(Detector):
             assert found.exemplars is not None
             boxes = np.concatenate([scene.boxes, scene.ignored])
             classes = np.append(scene.classes, np.full(len(scene.ignored), -1))
-            is_on = box_iou(found.boxes, boxes) > 0.2
-            is_object = (is_on & ((classes == found.labels[:, None]) | (classes < 0))).any(axis=1)
+            overlaps = box_iou(found.boxes, boxes)
+            is_object = (
+                (overlaps > _NEAR) & ((classes == found.labels[:, None]) | (classes < 0))
+            ).any(axis=1)
             numbers = np.flatnonzero(self.exemplar_images_ == image)
             is_own = self.template_exemplars_[found.exemplars, None] == numbers
-            return found[~(is_on[:, : len(numbers)] & is_own).any(axis=1)], found[~is_object]
+            is_own &= overlaps[:, : len(numbers)] >= _AGREEMENT
+            return found[~is_own.any(axis=1)], found[~is_object]
 
         for start in range(0, len(images), _CALIBRATION_BATCH):
             batch = images[start : start + _CALIBRATION_BATCH].tolist()

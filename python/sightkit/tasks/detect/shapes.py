@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sightkit._base.rows import Doubles, Ids
+from sightkit.tasks.detect.scenes import Scene
 from sightkit.tasks.scanning.template import CHANNELS, Template
-from sightkit.tasks.scanning.trainer import Scene
 
 SMALLEST_SIZE = 8  # Of a box's longer side, in pixels.
 

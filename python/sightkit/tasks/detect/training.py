@@ -1,4 +1,4 @@
-"""Training the templates of a detector: their first shapes, and the placing of the objects."""
+"""Training the templates of a detector: their first shapes, the objects and the background."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -6,15 +6,17 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from sightkit._base.boxes import box_areas, box_intersections, box_iou, suppress
 from sightkit._base.parallel import map_items
 from sightkit._base.rows import Doubles, Ids
 from sightkit.io.images import Pixels, read_image
 from sightkit.tasks.detect import shapes
 from sightkit.tasks.detect.base import NO_USABLE_BOX, is_visible
+from sightkit.tasks.detect.scenes import Scene
 from sightkit.tasks.scanning.machine import Examples, Machine
-from sightkit.tasks.scanning.scanner import Scanner
+from sightkit.tasks.scanning.scanner import Placements, Scanner, Targets
 from sightkit.tasks.scanning.template import CHANNELS, Template, mirror
-from sightkit.tasks.scanning.trainer import Scene, Trainer
+from sightkit.tasks.scanning.trainer import Trainer
 
 _OVERLAPS = (0.7, 0.5)  # Of a placed template with its object: if it can, and at least.
 _PULL = 1.0  # Towards more overlap, in margins.
@@ -24,6 +26,10 @@ _COST, _COST_BOXES = 0.01, 500  # With fewer boxes, the cost grows as their root
 _POSITIVE_COST = 3.0  # Times a negative's.
 _ENOUGH_IMAGES, _MOST_PASSES, _FIRST_BATCH = 300, 3, 32
 _POWER_STEPS = 10
+_NEGATIVES_PER_IMAGE = 60  # For each template.
+_NEGATIVE_OVERLAP = 0.3  # With an object, at most.
+_MINED_OVERLAP = 0.5  # With each other, at most.
+_NEAR = 0.3  # A window that lies this much on an object is no other object without a box.
 
 
 class WindowTrainer(Trainer):
@@ -70,9 +76,8 @@ class WindowTrainer(Trainer):
             window = _first_guess(windows[i], examples, mirror)
             machines.append(Machine(window, costs, cache_bytes / len(used)))
             machines[-1].update([examples])
-        super().__init__(
-            scenes, machines, np.array(owners)[used], least_cells[used], per_octave, mirror
-        )
+        super().__init__(machines, least_cells[used], per_octave, mirror)
+        self.classes: Ids = np.array(owners)[used]  # Of each machine.
 
     def place(self) -> None:
         """Let each object choose its template, its side, its place and those of its parts."""
@@ -116,6 +121,37 @@ class WindowTrainer(Trainer):
         self.n_placed: int = sum(counts)
         return [pair for pairs in lists for pair in pairs]
 
+    def _negatives(self, scanner: Scanner, image: int) -> list[tuple[int, Examples]]:
+        scene = self.scenes[image]
+        pyramid = scanner.pyramid(read_image(scene.image))
+        # A small data set must give its negatives from few images.
+        wanted = _NEGATIVES_PER_IMAGE * max(1, 32 // len(self.scenes))
+        limit = 4 * wanted * len(self.machines) + 50 * (len(scene.boxes) + len(scene.ignored))
+        found = scanner.search(pyramid, self._thresholds(), limit)
+        pairs = []
+        for i in np.unique(found.templates):
+            own = self._background(scene, found.take(found.templates == i), i)
+            room = min(wanted, 1 + self.machines[i].capacity // 16)
+            own = own.take(suppress(own.roots, own.scores, None, _MINED_OVERLAP)[:room])
+            if len(own.scores):
+                pairs.append((i, Examples.of(own, scanner.describe(pyramid, own), image, False)))
+        return pairs
+
+    def _background(self, scene: Scene, found: Placements, machine: int) -> Placements:
+        """Where a class has objects, it may have more that nobody boxed. Those score high."""
+        windows, objects = found.roots, scene.boxes[scene.classes == self.classes[machine]]
+
+        def share_on(boxes: Doubles) -> Doubles:
+            shared: Doubles = box_intersections(windows, boxes).max(axis=1, initial=0)
+            return shared / box_areas(windows)
+
+        is_background = box_iou(windows, objects).max(axis=1, initial=0) <= _NEGATIVE_OVERLAP
+        is_background &= share_on(scene.ignored) < _NEGATIVE_OVERLAP
+        if len(objects):
+            is_sure = share_on(objects) >= _NEAR
+            is_background &= is_sure | (found.scores < self.machines[machine].doubt)
+        return found.take(is_background)
+
 
 def _place_box(
     placer: Scanner, pixels: Pixels, box: Doubles, image: int, copy: int
@@ -123,7 +159,7 @@ def _place_box(
     targets = np.full((len(placer.templates[0].parts), 4), np.nan)
     targets[0] = box
     for overlap in _OVERLAPS:
-        pyramid, found = placer.place(pixels, targets, overlap, _PULL, variant=copy)
+        pyramid, found = placer.place(pixels, Targets(targets, least=overlap, pull=_PULL), copy)
         if len(found.scores):
             found = placer.turned(found) if copy % 2 else found
             codes = placer.describe(pyramid, found)

@@ -13,9 +13,9 @@ from sightkit._base.rows import Doubles
 from sightkit.io.images import Pixels, read_image
 from sightkit.tasks.detect import calibration, regression
 from sightkit.tasks.detect.base import MAX_COVER, MAX_OVERLAP, Detector, clipped, is_visible
+from sightkit.tasks.detect.scenes import Scene
 from sightkit.tasks.detect.training import WindowTrainer
 from sightkit.tasks.scanning.scanner import Scanner
-from sightkit.tasks.scanning.trainer import Scene
 
 _LOWEST_MARGIN = -1.4
 _PRIOR_SIGMOID = (6.0, 2.5)
@@ -167,4 +167,10 @@ class WindowDetector(Detector):
             own = found.take(is_own := found.templates == template)
             inputs = regression.inputs_of(scanner, pyramid, own)
             boxes[is_own] = regression.shifted(own, inputs, self.box_weights_[template])
-        return Detections(clipped(boxes, pixels), scores[rows], self.classes_[classes[rows]])
+        parts = found.boxes.reshape(len(rows), found.types.shape[1], 4)[:, 1:]
+        return Detections(
+            clipped(boxes, pixels),
+            scores[rows],
+            self.classes_[classes[rows]],
+            parts=clipped(parts, pixels) if parts.shape[1] else None,
+        )

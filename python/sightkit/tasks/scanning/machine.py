@@ -63,12 +63,16 @@ class Machine:
     """`costs` are those of a negative and a positive, and the negatives get `cache_bytes`."""
 
     def __init__(self, template: Template, costs: tuple[float, float], cache_bytes: float) -> None:
-        self.template, self._costs = template, np.divide(costs, _CODES_PER_UNIT**2)
+        self.template, self._costs, self.cache_bytes = template, np.array(costs), cache_bytes
         self._sizes = template.sizes.prod(axis=1) * CHANNELS
         self.capacity = max(1, int(cache_bytes // self._sizes.sum()))
         self.examples: Examples | None = None
         self.has_negatives = False
         self.doubt = np.inf  # A negative that scores more may well be an object without a box.
+
+    def restarted(self, template: Template, cost_share: float) -> Self:
+        """A machine without examples, for another template."""
+        return type(self)(template, tuple(cost_share * self._costs), self.cache_bytes)
 
     def update(self, new: Sequence[Examples], *, replaces_positives: bool = False) -> None:
         """Add examples, and learn from all. Then the easy negatives are dropped."""
@@ -142,7 +146,7 @@ class Machine:
         free = [np.full(len(values), -np.inf) for values in (template.weights, template.biases)]
         weights, duals, *_ = trainer.solve(
             np.where(is_positive, 1, -1).astype(np.int8)[None],
-            self._costs[is_positive.astype(int)] * is_used,
+            self._costs[is_positive.astype(int)] * is_used / _CODES_PER_UNIT**2,
             np.ones(1),
             examples.duals[None],
             False,

@@ -41,6 +41,16 @@ class Placements(NamedTuple):
         return type(self)(*(array[rows] for array in self))
 
 
+class Targets(NamedTuple):
+    """A box or NaN for each part. cpp/sightkit/parts/scanner.h has the rules."""
+
+    boxes: Doubles
+    types: Ids | None = None
+    least: float = 0
+    most: float = 1
+    pull: float = 0
+
+
 class Scanner:
     """Searches for each template and its mirror image, in cells from `least_cells` pixels up."""
 
@@ -64,30 +74,31 @@ class Scanner:
             ]
         )
 
-    def pyramid(self, pixels: Pixels) -> Any:
-        largest = (pixels.shape[1::-1] / (_LEAST_FIT * self._boxes)).min(axis=1).max()
-        count = math.floor(self._per_octave * math.log2(largest / self._least_cell)) + 1
-        return self._build(pixels, self._least_cell, count)
+    def pyramid(self, pixels: Pixels, extent: float = 0, least_cell: float | None = None) -> Any:
+        """Up to the level in which a root's box, or else a square of `extent` cells, just fits."""
+        boxes, cell = np.maximum(self._boxes, extent), least_cell or self._least_cell
+        largest = (pixels.shape[1::-1] / (_LEAST_FIT * boxes)).min(axis=1).max()
+        count = math.floor(self._per_octave * math.log2(largest / cell)) + 1
+        return self._build(pixels, cell, count)
 
-    def search(self, pyramid: Any, thresholds: ArrayLike, limit: int = 2**62) -> Placements:
-        """The peaks that reach their template's threshold."""
-        each = np.broadcast_to(np.asarray(thresholds, float), len(self.templates))
-        return self._named(*self._core.search(pyramid, each.repeat(self._sides), limit))
-
-    def place(
+    def search(
         self,
-        pixels: Pixels,
-        targets: Doubles,
-        overlap: float,
-        pull: float,
-        types: Ids | None = None,
-        variant: int = 0,
-    ) -> tuple[Any, Placements]:
-        """The best placement on `targets`, which has a box or NaN for each part, if there is one.
+        pyramid: Any,
+        thresholds: ArrayLike,
+        limit: int = 2**62,
+        targets: Targets | None = None,
+    ) -> Placements:
+        """The peaks that reach their template's threshold."""
+        each = np.full(len(self.templates), thresholds, float).repeat(self._sides)
+        return self._named(*self._core.search(pyramid, each, limit, *(targets or ())))
+
+    def place(self, pixels: Pixels, rule: Targets, variant: int = 0) -> tuple[Any, Placements]:
+        """The best placement on some targets, if there is one. Each variant shifts the grid.
 
         It is searched for in a pyramid of the targets' surroundings, which is returned too. The
         templates must have been given one least cell, and be about equally large.
         """
+        targets = rule.boxes
         template, given = self.templates[0], np.flatnonzero(np.isfinite(targets[:, 0]))
         sides = targets[given[0], 2:] - targets[given[0], :2]
         cells = template.sizes[given[0]] if given[0] else template.box
@@ -103,9 +114,7 @@ class Scanner:
         high = np.ceil(targets[given, 2:].max(axis=0) + margin).astype(int)
         crop = np.ascontiguousarray(pixels[low[1] : high[1], low[0] : high[0]])
         pyramid = self._build(crop, cell, count)
-        found = self._named(
-            *self._core.place(pyramid, targets - np.tile(low, 2), types, overlap, pull)
-        )
+        found = self.search(pyramid, -np.inf, 1, rule._replace(boxes=targets - np.tile(low, 2)))
         return pyramid, found._replace(boxes=found.boxes + np.tile(low, 2 * len(targets)))
 
     def describe(self, pyramid: Any, found: Placements) -> NDArray[np.int8]:

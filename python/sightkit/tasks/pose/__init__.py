@@ -1,0 +1,1 @@
+"""Pose: the keypoints of an articulated object."""

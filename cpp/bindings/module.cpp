@@ -10,4 +10,5 @@ PYBIND11_MODULE(_sightkit_core, module) {
   bind_features(module);
   bind_encode(module);
   bind_parts(module);
+  bind_structures(module);
 }

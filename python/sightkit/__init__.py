@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from sightkit.arrays.quantize import quantize as quantize
     from sightkit.arrays.svm.linear import LinearSVC as LinearSVC
     from sightkit.arrays.svm.svc import SVC as SVC
+    from sightkit.arrays.structures.pictorial import PictorialStructure as PictorialStructure
+    from sightkit.arrays.structures.transform import distance_transform as distance_transform
+    from sightkit.arrays.structures.tree import PartTree as PartTree
     from sightkit.config import set_num_threads as set_num_threads
     from sightkit.config import show_config as show_config
     from sightkit.encoders.bag_of_words import BagOfWords as BagOfWords
@@ -73,7 +76,9 @@ _HOMES = {
     "LinearSVC": "arrays.svm.linear",
     "LocalFeatures": "features.local",
     "NearestNeighbors": "arrays.neighbors.nearest",
+    "PartTree": "arrays.structures.tree",
     "Patches": "features.patches",
+    "PictorialStructure": "arrays.structures.pictorial",
     "SVC": "arrays.svm.svc",
     "TemplateMatch": "tasks.template",
     "Textons": "features.textons",
@@ -83,6 +88,7 @@ _HOMES = {
     "caching": "tasks.cache",
     "crop_regions": "tasks.regions",
     "deskew": "features.tiny_image",
+    "distance_transform": "arrays.structures.transform",
     "load": "io.models",
     "match_template": "tasks.template",
     "pairwise_distances": "arrays.distances",

@@ -6,12 +6,6 @@
 
 namespace sightkit {
 
-// Place p of one grid rests at stride * p + (x, y) of another. The stride is 1 or 2.
-struct Anchor {
-  Index x, y;
-  int stride;
-};
-
 // best(p) = the largest scores(anchor of p + d) - cost(d), over |dx| and |dy| up to `reach`.
 template <class Real>
 void best_within_reach(const ScoreMap<Real>& scores, const Spring& spring, const Anchor& anchor,

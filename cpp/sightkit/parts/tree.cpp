@@ -1,10 +1,14 @@
 #include "sightkit/parts/tree.h"
 
 #include "sightkit/parallel/pool.h"
+#include "sightkit/parts/distance_transform.h"
+#include "sightkit/parts/reach.h"
 #include "sightkit/simd/vector.h"
 
 namespace sightkit {
 namespace {
+
+constexpr Index kShortReach = 16;  // Up to here, it is quickest to try every move.
 
 // out = (out +) the largest in[t] + biases[t], along one row.
 template <bool kAdds, class Real>
@@ -48,8 +52,12 @@ void TreeSolver<Real>::send(Index number) {
   const Index rows = map(part.parent, 0).rows, columns = map(part.parent, 0).columns;
   messages_.resize(part.types() * rows, columns);
   for (Index t = 0; t < part.types(); ++t) {
-    best_within_reach(map(number, t), part.springs[t], part.anchors[t], tree_.reach,
-                      ScoreMap<Real>{&messages_(t * rows, 0), rows, columns, columns});
+    const ScoreMap<Real> message{&messages_(t * rows, 0), rows, columns, columns};
+    if (tree_.reach <= kShortReach) {
+      best_within_reach(map(number, t), part.springs[t], part.anchors[t], tree_.reach, message);
+    } else {
+      best_moves(map(number, t).read_only(), part.springs[t], part.anchors[t], tree_.reach, message);
+    }
   }
   std::vector<const Real*> in(part.types());
   for (Index y = 0; y < rows; ++y) {
@@ -64,6 +72,7 @@ void TreeSolver<Real>::send(Index number) {
 template <class Real>
 std::vector<Place> TreeSolver<Real>::placement(Index x, Index y) const {
   std::vector<Place> places(tree_.parts.size(), {x, y, 0});
+  Array<Real> costs;
   for (Index number = 0; number < std::ssize(places); ++number) {
     const TreePart& part = tree_.parts[number];
     const Place parent = number ? places[part.parent] : places[0];
@@ -78,13 +87,20 @@ std::vector<Place> TreeSolver<Real>::placement(Index x, Index y) const {
       const Index left = std::max<Index>(rest_x - reach, 0),
                   top = std::max<Index>(rest_y - reach, 0);
       const Index right = std::min(rest_x + reach, scores.columns - 1);
+      if (right < left) continue;
+      costs.resize(right - left + 1);
+      for (Index u = left; u <= right; ++u) costs[u - left] = Real(spring.cost_x(u - rest_x));
+      const auto moved = [&](Index v) { return as_array(&scores(v, left), costs.size()) - costs; };
+      Index row = -1;
       for (Index v = top; v <= std::min(rest_y + reach, scores.rows - 1); ++v) {
-        const double base = part.biases(parent.type, t) - spring.cost_y(v - rest_y);
-        for (Index u = left; u <= right; ++u) {
-          const double score = base + scores(v, u) - spring.cost_x(u - rest_x);
-          if (score > best) best = score, places[number] = {u, v, t};
-        }
+        const double score =
+            part.biases(parent.type, t) - spring.cost_y(v - rest_y) + moved(v).maxCoeff();
+        if (score > best) best = score, row = v;
       }
+      if (row < 0) continue;
+      Index column = 0;
+      moved(row).maxCoeff(&column);
+      places[number] = {left + column, row, t};
     }
   }
   return places;

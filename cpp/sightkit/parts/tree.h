@@ -9,7 +9,7 @@
 
 #include <vector>
 
-#include "sightkit/parts/reach.h"
+#include "sightkit/parts/score_map.h"
 
 namespace sightkit {
 
@@ -24,11 +24,16 @@ struct TreePart {
 
 struct Tree {
   std::vector<TreePart> parts;
-  Index reach;  // The longest move along each axis.
+  Index reach;  // The longest move along each axis, or kUnbounded.
 };
 
 struct Place {
   Index x, y, type;
+};
+
+struct Placement {
+  double score;
+  std::vector<Place> places;  // For each part.
 };
 
 template <class Real>

@@ -132,6 +132,32 @@ SIGHTKIT_INLINE inline V every_second(V a, V b) {
   }(std::make_integer_sequence<int, kLanesOf<V>>{});
 }
 
+// The lanes of `a` and `b` in turn, from their lower halves or their upper ones.
+template <int Half, class V>
+SIGHTKIT_INLINE inline V interleave(V a, V b) {
+  constexpr int kCount = kLanesOf<V>;
+  return [&]<int... I>(std::integer_sequence<int, I...>) SIGHTKIT_INLINE {
+    return __builtin_shufflevector(a, b, (Half * kCount / 2 + I / 2 + I % 2 * kCount)...);
+  }(std::make_integer_sequence<int, kCount>{});
+}
+
+// Calls put(i, column i) for the square whose row i is get(i).
+template <class Get, class Put>
+SIGHTKIT_INLINE inline void transpose(Get get, Put put) {
+  using V = decltype(get(0));
+  constexpr int kCount = kLanesOf<V>;
+  V rows[kCount], mixed[kCount];
+  SIGHTKIT_UNROLL for (int i = 0; i < kCount; ++i) rows[i] = get(i);
+  SIGHTKIT_UNROLL for (int done = 1; done < kCount; done *= 2) {
+    SIGHTKIT_UNROLL for (int i = 0; i < kCount / 2; ++i) {
+      mixed[2 * i] = interleave<0>(rows[i], rows[i + kCount / 2]);
+      mixed[2 * i + 1] = interleave<1>(rows[i], rows[i + kCount / 2]);
+    }
+    SIGHTKIT_UNROLL for (int i = 0; i < kCount; ++i) rows[i] = mixed[i];
+  }
+  SIGHTKIT_UNROLL for (int i = 0; i < kCount; ++i) put(i, rows[i]);
+}
+
 // The next four take scalars too, so that one formula serves a loop and its remainder.
 inline constexpr auto min = [](auto a, auto b) SIGHTKIT_INLINE {
 #if defined(__AVX512F__)

@@ -248,3 +248,33 @@ class Scanner:
         /,
     ) -> tuple[_Doubles, _Ids, _Doubles, _Ids]: ...
     def describe(self, pyramid: Pyramid, places: _Ids, /) -> NDArray[np.int8]: ...
+
+UNBOUNDED: int
+
+def distance_transform(
+    scores: NDArray[Any], springs: _Doubles, reach: int, /
+) -> tuple[NDArray[Any], NDArray[np.int32]]: ...
+
+class TreePart:
+    def __init__(
+        self, parent: int, springs: _Doubles, anchors: _Ids, stride: int, biases: _Doubles, /
+    ) -> None: ...
+
+class _PartModel:
+    def place(
+        self, stacks: Sequence[NDArray[Any]], order: _Ids, count: int, separation: int, /
+    ) -> list[tuple[float, _Ids]]: ...
+
+class Tree(_PartModel):
+    def __init__(self, parts: Sequence[TreePart], reach: int, /) -> None: ...
+
+class Constellation(_PartModel):
+    def __init__(
+        self,
+        means: _Doubles,
+        costs: _Doubles,
+        gains: _Doubles,
+        shares: Sequence[float],
+        candidates: int,
+        /,
+    ) -> None: ...

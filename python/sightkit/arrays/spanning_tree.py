@@ -19,8 +19,8 @@ _LEAST_VARIANCE = 1e-12
 def offset_moments(locations: Doubles) -> tuple[Doubles, Doubles]:
     """The mean and variance of part j's location less part i's, each parts x parts x 2.
 
-    Each variance counts one more example, of the typical spread, so that parts seldom seen
-    together do not seem rigidly joined. Parts never seen together get an infinite one.
+    Each variance counts one more example, of the typical spread, and the doubt about the mean, so
+    that parts seldom seen together do not seem rigidly joined. If they never are, it is infinite.
     """
     parts = locations.shape[1]
     means, squares = np.zeros((2, parts, parts, 2))
@@ -33,7 +33,8 @@ def offset_moments(locations: Doubles) -> tuple[Doubles, Doubles]:
         squares[i] = (np.where(seen, offsets - means[i], 0) ** 2).sum(axis=0)
     freedom = np.maximum(counts - 1, 0)[~np.eye(parts, dtype=bool)].sum()
     typical = squares.sum(axis=(0, 1)) / max(freedom, 1)
-    return means, np.where(counts > 0, (squares + typical) / np.maximum(counts, 1), np.inf)
+    variances = (squares + typical) * (counts + 1) / np.maximum(counts, 1) ** 2
+    return means, np.where(counts > 0, variances, np.inf)
 
 
 def spring_costs(variances: Doubles) -> Doubles:

@@ -1,0 +1,1 @@
+"""Parts joined by springs, placed on any score maps. See docs/structures.md."""

@@ -41,18 +41,12 @@ py::tuple transformed(const Stack<Real>& scores, std::span<const double> springs
 template <class Model, class Real>
 py::list placed(const Model& model, const std::vector<Stack<Real>>& stacks,
                 std::span<const Index> order, Index count, Index separation) {
-  std::vector<ScoreMap<const Real>> given, maps;
+  std::vector<ScoreMap<const Real>> given;
   for (const Stack<Real>& stack : stacks) {
     auto [map, number] = maps_in(stack);
     for (; number > 0; --number, map.values = map.row(map.rows)) given.push_back(map);
   }
-  const auto found = without_gil([&] {
-    for (const Index i : order) {
-      maps.push_back(given.at(i));
-      check_scores(maps.back(), "score_maps", i);
-    }
-    return best_apart(model, maps, count, separation);
-  });
+  const auto found = without_gil([&] { return best_apart(model, given, order, count, separation); });
   py::list results;
   for (const Placement& placement : found) {
     const Index parts = std::ssize(placement.places);

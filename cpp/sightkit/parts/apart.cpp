@@ -22,6 +22,12 @@ std::vector<Index> owners(const Constellation& model) {
   return parts;
 }
 
+bool overwrites(const Tree& tree, Index part) {
+  return part == 0 || std::ranges::count(tree.parts, part, &TreePart::parent) > 0;
+}
+
+bool overwrites(const Constellation&, Index) { return false; }
+
 template <class Real>
 Placement best_of(const Tree& tree, const std::vector<ScoreMap<Real>>& maps) {
   const TreeSolver<Real> solver(tree, maps);
@@ -53,33 +59,36 @@ void forbid(const ScoreMap<Real>& map, const Place& place, Index separation) {
 }  // namespace
 
 template <class Model, class Real>
-std::vector<Placement> best_apart(const Model& model, const std::vector<ScoreMap<const Real>>& maps,
-                                  Index count, Index separation) {
+std::vector<Placement> best_apart(const Model& model, const std::vector<ScoreMap<const Real>>& given,
+                                  std::span<const Index> order, Index count, Index separation) {
   const std::vector<Index> parts = owners(model);
-  require(parts.size() == maps.size() && !maps.empty(), "each type of each part needs one map");
-  Index size = 0;
-  for (Index i = 0; i < std::ssize(maps); ++i) {
-    require(maps[i].rows > 0 && maps[i].columns > 0, "a score map is empty");
+  const Index total = std::ssize(parts);
+  require(parts.size() == order.size() && total > 0, "each type of each part needs one map");
+  std::vector<ScoreMap<Real>> maps;
+  std::vector<Index> starts{0};  // Of the copies, of which only those that change have a size.
+  for (Index i = 0; i < total; ++i) {
+    const auto& [values, rows, columns, stride] = given.at(order[i]);
+    require(rows > 0 && columns > 0, "a score map is empty");
     require(i == 0 || parts[i] != parts[i - 1] ||
-                (maps[i].rows == maps[i - 1].rows && maps[i].columns == maps[i - 1].columns),
+                (rows == maps.back().rows && columns == maps.back().columns),
             "the maps of one part must be of one size");
-    size += maps[i].rows * maps[i].columns;
+    maps.push_back({const_cast<Real*>(values), rows, columns, stride});
+    starts.push_back(starts.back() + (count > 1 || overwrites(model, parts[i])) * rows * columns);
   }
-  Array<Real> values(size);
-  std::vector<ScoreMap<Real>> copies;
-  for (Real* next = values.data(); const auto& map : maps) {
-    copies.push_back({next, map.rows, map.columns, map.columns});
-    next += map.rows * map.columns;
-  }
+  Array<Real> copies(starts.back());
   std::vector<Placement> found;
   while (std::ssize(found) < count) {
-    parallel_chunks(std::ssize(maps), chunk_for(size / std::ssize(maps)), [&](Index i, Index end) {
+    parallel_chunks(total, chunk_for(maps[0].rows * maps[0].columns), [&](Index i, Index end) {
       for (; i < end; ++i) {
-        for (Index y = 0; y < maps[i].rows; ++y) copies[i].array(y) = maps[i].array(y);
-        for (const Placement& taken : found) forbid(copies[i], taken.places[parts[i]], separation);
+        const ScoreMap<const Real>& source = given[order[i]];
+        if (found.empty()) check_scores(source, "score_maps", order[i]);
+        if (starts[i] == starts[i + 1]) continue;
+        maps[i].values = &copies[starts[i]], maps[i].stride = source.columns;
+        for (Index y = 0; y < source.rows; ++y) maps[i].array(y) = source.array(y);
+        for (const Placement& taken : found) forbid(maps[i], taken.places[parts[i]], separation);
       }
     });
-    Placement next = best_of(model, copies);
+    Placement next = best_of(model, maps);
     require(next.score < kInfinity<double>, "the scores are so large that their sum overflows");
     if (next.score == -kInfinity<double>) break;
     found.push_back(std::move(next));
@@ -87,11 +96,12 @@ std::vector<Placement> best_apart(const Model& model, const std::vector<ScoreMap
   return found;
 }
 
+using Order = std::span<const Index>;
 template <class Real>
 using Maps = const std::vector<ScoreMap<const Real>>&;
-template std::vector<Placement> best_apart(const Tree&, Maps<float>, Index, Index);
-template std::vector<Placement> best_apart(const Tree&, Maps<double>, Index, Index);
-template std::vector<Placement> best_apart(const Constellation&, Maps<float>, Index, Index);
-template std::vector<Placement> best_apart(const Constellation&, Maps<double>, Index, Index);
+template std::vector<Placement> best_apart(const Tree&, Maps<float>, Order, Index, Index);
+template std::vector<Placement> best_apart(const Tree&, Maps<double>, Order, Index, Index);
+template std::vector<Placement> best_apart(const Constellation&, Maps<float>, Order, Index, Index);
+template std::vector<Placement> best_apart(const Constellation&, Maps<double>, Order, Index, Index);
 
 }  // namespace sightkit

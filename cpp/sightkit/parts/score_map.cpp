@@ -7,13 +7,13 @@ namespace sightkit {
 
 template <class Real>
 void check_scores(const ScoreMap<const Real>& scores, const char* name, Index number) {
+  // A sum that is below +infinity has no bad term.
+  const bool is_packed = scores.stride == scores.columns;
+  if (is_packed && as_array(scores.values, scores.rows * scores.columns).sum() < kInfinity<Real>) return;
   for (Index y = 0; y < scores.rows; ++y) {
-    const Real* row = scores.row(y);
-    const auto is_bad = [](Real score) { return !(score < kInfinity<Real>); };
-    int any = 0;  // A loop without an exit is vectorised.
-    for (Index x = 0; x < scores.columns; ++x) any |= is_bad(row[x]);
-    if (!any) continue;
-    const Real* bad = std::find_if(row, row + scores.columns, is_bad);
+    const Real *row = scores.row(y), *end = row + scores.columns;
+    const Real* bad = std::find_if_not(row, end, [](Real score) { return score < kInfinity<Real>; });
+    if (bad == end) continue;
     std::ostringstream message;
     message << name << " has " << (std::isnan(*bad) ? "NaN" : "+inf") << " in map " << number
             << " at x=" << bad - row << ", y=" << y << "; a score must be finite or -inf";

@@ -5,6 +5,8 @@
 // outputs between two of those try only the places between their answers, in any lane; and so on
 // down. That is quick while the lanes roughly agree. A strip that has used up a fixed number of
 // tries for each place is done by envelopes instead, which keeps the time linear.
+//
+// If the scores vary too little to pay for more than a short move, every such move is tried.
 #pragma once
 
 #include "sightkit/parts/envelope.h"
@@ -54,6 +56,14 @@ struct Strip {
 
   void solve() {
     const Axis& axis = costs.axis;
+    if (const double radius = longest_useful_move(); radius <= kShortMove) {
+      for (Index p = 0; p < axis.outputs; p += kTile) {
+        const Index last = std::min(p + kTile, axis.outputs) - 1;
+        try_places<kTraces>(p, last, 1, std::max<Index>(resting_place(p) - Index(radius), 0),
+                            std::min(resting_place(last) + Index(radius), axis.places - 1));
+      }
+      return;
+    }
     Index step = 1;
     while (step * (kTile + 1) <= axis.outputs) step *= kTile + 1;
     divide(0, axis.outputs, step, 0, axis.places - 1);
@@ -72,6 +82,24 @@ struct Strip {
   static constexpr int kLanes = simd::kLanes<Real>, kTile = simd::kRegisters / 4;
   static constexpr Index kTriesPerPlace = 8 * kLanes;  // These take about as long as envelopes.
 
+  static constexpr bool kTraces = kTrace != Trace::nothing;
+  static constexpr double kShortMove = kTraces ? 16 : 32;
+
+  // From the resting place.
+  double longest_useful_move() const {
+    const Axis& axis = costs.axis;
+    Reals least = scores[0], most = least;
+    for (Index q = axis.places % 2; q < axis.places; q += 2) {
+      least = simd::min(least, simd::min(scores[q], scores[q + 1]));
+      most = simd::max(most, simd::max(scores[q], scores[q + 1]));
+    }
+    const Reals ranges = least > -kInfinity<Real> ? most - least : simd::broadcast(kInfinity<Real>);
+    const double range = simd::reduce(ranges, simd::max), b = std::abs(axis.b);
+    constexpr double kRounding = 1.001;
+    const double root = kRounding * (b + std::sqrt(b * b + 4 * axis.a * range)) / (2 * axis.a);
+    return root < double(axis.reach) ? root : double(axis.reach);
+  }
+
   Index resting_place(Index p) const {
     return std::clamp<Index>(costs.axis.rest(p), 0, costs.axis.places - 1);
   }
@@ -83,7 +111,7 @@ struct Strip {
   // The outputs from `begin` to before `end` have their best places from `low` to `high`.
   void divide(Index begin, Index end, Index step, Index low, Index high) {
     if (begin >= end || tries_left < 0) return;
-    if (step == 1) return try_places<kTrace != Trace::nothing>(begin, end - 1, 1, low, high);
+    if (step == 1) return try_places<kTraces>(begin, end - 1, 1, low, high);
     if (const Index count = (end - begin) / step) {
       try_places<true>(begin + step - 1, begin + count * step - 1, step, low, high);
     }
@@ -98,7 +126,17 @@ struct Strip {
 
   // Solves the outputs first, first + step ... last, which are at most a tile.
   template <bool kFinds>
-  void try_places(Index first, Index last, Index step, Index low, Index high) {
+  SIGHTKIT_INLINE void try_places(Index first, Index last, Index step, Index low, Index high) {
+    if (first + (kTile - 1) * step == last) {  // A whole tile needs less arithmetic.
+      try_tile<kFinds>([=](int k) { return first + k * step; }, low, high);
+    } else {
+      try_tile<kFinds>([=](int k) { return std::min(first + k * step, last); }, low, high);
+    }
+  }
+
+  template <bool kFinds, class Output>
+  SIGHTKIT_INLINE void try_tile(Output output, Index low, Index high) {
+    const Index first = output(0), last = output(kTile - 1);
     low = std::max(low, costs.axis.rest(first) - costs.axis.reach);
     high = std::min(high, costs.axis.rest(last) + costs.axis.reach);
     tries_left -= kTile * std::max<Index>(high - low + 1, 0);
@@ -106,7 +144,7 @@ struct Strip {
     Reals most[kTile];
     Tags where[kTile];
     SIGHTKIT_UNROLL for (int k = 0; k < kTile; ++k) {
-      const Index p = std::min(first + k * step, last);
+      const Index p = output(k);
       cost[k] = costs.from(p);
       most[k] = simd::broadcast(-kInfinity<Real>);
       where[k] = tag_of(resting_place(p));
@@ -121,7 +159,7 @@ struct Strip {
       }
     }
     SIGHTKIT_UNROLL for (int k = 0; k < kTile; ++k) {
-      const Index p = std::min(first + k * step, last);
+      const Index p = output(k);
       best[p] = most[k];
       if (kFinds) found[p] = where[k];
     }

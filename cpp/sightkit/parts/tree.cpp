@@ -50,6 +50,10 @@ void TreeSolver<Real>::send(Index number) {
   checkpoint();
   const TreePart& part = tree_.parts[number];
   const Index rows = map(part.parent, 0).rows, columns = map(part.parent, 0).columns;
+  if (tree_.reach > kShortReach && part.biases.size() == 1) {
+    return best_moves<Real>(map(number, 0).read_only(), part.springs[0], part.anchors[0], tree_.reach,
+                      map(part.parent, 0), Real(part.biases(0, 0)));
+  }
   messages_.resize(part.types() * rows, columns);
   for (Index t = 0; t < part.types(); ++t) {
     const ScoreMap<Real> message{&messages_(t * rows, 0), rows, columns, columns};
@@ -72,7 +76,8 @@ void TreeSolver<Real>::send(Index number) {
 template <class Real>
 std::vector<Place> TreeSolver<Real>::placement(Index x, Index y) const {
   std::vector<Place> places(tree_.parts.size(), {x, y, 0});
-  Array<Real> costs;
+  std::vector<Real> costs, columns;
+  std::vector<const Real*> rows;
   for (Index number = 0; number < std::ssize(places); ++number) {
     const TreePart& part = tree_.parts[number];
     const Place parent = number ? places[part.parent] : places[0];
@@ -87,20 +92,23 @@ std::vector<Place> TreeSolver<Real>::placement(Index x, Index y) const {
       const Index left = std::max<Index>(rest_x - reach, 0),
                   top = std::max<Index>(rest_y - reach, 0);
       const Index right = std::min(rest_x + reach, scores.columns - 1);
-      if (right < left) continue;
-      costs.resize(right - left + 1);
-      for (Index u = left; u <= right; ++u) costs[u - left] = Real(spring.cost_x(u - rest_x));
-      const auto moved = [&](Index v) { return as_array(&scores(v, left), costs.size()) - costs; };
-      Index row = -1;
-      for (Index v = top; v <= std::min(rest_y + reach, scores.rows - 1); ++v) {
-        const double score =
-            part.biases(parent.type, t) - spring.cost_y(v - rest_y) + moved(v).maxCoeff();
-        if (score > best) best = score, row = v;
+      const Index bottom = std::min(rest_y + reach, scores.rows - 1), width = right - left + 1;
+      if (right < left || bottom < top) continue;
+      costs.resize(bottom - top + 1);
+      rows.resize(costs.size());
+      for (Index v = top; v <= bottom; ++v) {
+        rows[v - top] = &scores(v, left), costs[v - top] = Real(spring.cost_y(v - rest_y));
       }
-      if (row < 0) continue;
-      Index column = 0;
-      moved(row).maxCoeff(&column);
-      places[number] = {left + column, row, t};
+      columns.resize(width);
+      best_of_rows(rows.data(), costs.data(), std::ssize(rows), width, columns.data());
+      Index column = -1, row = 0;
+      for (Index i = 0; i < width; ++i) {
+        const double score = part.biases(parent.type, t) + columns[i] - spring.cost_x(left + i - rest_x);
+        if (score > best) best = score, column = i;
+      }
+      if (column < 0) continue;
+      while (rows[row][column] - costs[row] < columns[column]) ++row;
+      places[number] = {left + column, top + row, t};
     }
   }
   return places;

@@ -40,7 +40,8 @@ template <class Real>
 class TreeSolver {
  public:
   // `maps` has the scores of each type of each part, in that order. Those of one part are of one
-  // size. They are overwritten, and must outlive the solver, as must the tree.
+  // size. Those of the root and of parents are overwritten. All must outlive the solver, as must
+  // the tree.
   TreeSolver(const Tree& tree, std::vector<ScoreMap<Real>> maps);
 
   // For each place of the root, the score of the best placement.

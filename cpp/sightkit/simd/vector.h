@@ -132,29 +132,49 @@ SIGHTKIT_INLINE inline V every_second(V a, V b) {
   }(std::make_integer_sequence<int, kLanesOf<V>>{});
 }
 
+// Runs of `Run` lanes from `a` and `b` in turn, from one half of each group of `Group` lanes.
+template <int Half, int Run, int Group, class V>
+SIGHTKIT_INLINE inline V interleave_runs(V a, V b) {
+  return [&]<int... I>(std::integer_sequence<int, I...>) SIGHTKIT_INLINE {
+    return __builtin_shufflevector(a, b,
+                                   (I / Group * Group + Half * Group / 2 + I % Group / Run / 2 * Run +
+                                    I % Run + I / Run % 2 * kLanesOf<V>)...);
+  }(std::make_integer_sequence<int, kLanesOf<V>>{});
+}
+
 // The lanes of `a` and `b` in turn, from their lower halves or their upper ones.
 template <int Half, class V>
 SIGHTKIT_INLINE inline V interleave(V a, V b) {
-  constexpr int kCount = kLanesOf<V>;
-  return [&]<int... I>(std::integer_sequence<int, I...>) SIGHTKIT_INLINE {
-    return __builtin_shufflevector(a, b, (Half * kCount / 2 + I / 2 + I % 2 * kCount)...);
-  }(std::make_integer_sequence<int, kCount>{});
+  return interleave_runs<Half, 1, kLanesOf<V>>(a, b);
 }
 
-// Calls put(i, column i) for the square whose row i is get(i).
+// Transposes each square of runs that a group holds in rows `Run` apart.
+template <int Run, int Group, class V>
+SIGHTKIT_INLINE inline void transpose_runs(V* rows) {
+  constexpr int kSide = Group / Run;
+  SIGHTKIT_UNROLL for (int square = 0; square < kLanesOf<V> / kSide; ++square) {
+    V* first = rows + square / Run * Group + square % Run;
+    SIGHTKIT_UNROLL for (int done = 1; done < kSide; done *= 2) {
+      V old[kSide];
+      SIGHTKIT_UNROLL for (int i = 0; i < kSide; ++i) old[i] = first[i * Run];
+      SIGHTKIT_UNROLL for (int i = 0; i < kSide / 2; ++i) {
+        first[2 * i * Run] = interleave_runs<0, Run, Group>(old[i], old[i + kSide / 2]);
+        first[(2 * i + 1) * Run] = interleave_runs<1, Run, Group>(old[i], old[i + kSide / 2]);
+      }
+    }
+  }
+}
+
+// Calls put(i, column i) for the square whose row i is get(i). Shuffles within 16 bytes are the
+// cheapest, so those squares are turned first.
 template <class Get, class Put>
 SIGHTKIT_INLINE inline void transpose(Get get, Put put) {
   using V = decltype(get(0));
-  constexpr int kCount = kLanesOf<V>;
-  V rows[kCount], mixed[kCount];
+  constexpr int kCount = kLanesOf<V>, kNear = 16 / sizeof(LaneOf<V>);
+  V rows[kCount];
   SIGHTKIT_UNROLL for (int i = 0; i < kCount; ++i) rows[i] = get(i);
-  SIGHTKIT_UNROLL for (int done = 1; done < kCount; done *= 2) {
-    SIGHTKIT_UNROLL for (int i = 0; i < kCount / 2; ++i) {
-      mixed[2 * i] = interleave<0>(rows[i], rows[i + kCount / 2]);
-      mixed[2 * i + 1] = interleave<1>(rows[i], rows[i + kCount / 2]);
-    }
-    SIGHTKIT_UNROLL for (int i = 0; i < kCount; ++i) rows[i] = mixed[i];
-  }
+  transpose_runs<1, kNear>(rows);
+  if constexpr (kCount > kNear) transpose_runs<kNear, kCount>(rows);
   SIGHTKIT_UNROLL for (int i = 0; i < kCount; ++i) put(i, rows[i]);
 }
 

@@ -46,7 +46,8 @@ py::list placed(const Model& model, const std::vector<Stack<Real>>& stacks,
     auto [map, number] = maps_in(stack);
     for (; number > 0; --number, map.values = map.row(map.rows)) given.push_back(map);
   }
-  const auto found = without_gil([&] { return best_apart(model, given, order, count, separation); });
+  const auto found =
+      without_gil([&] { return best_apart(model, given, order, count, separation); });
   py::list results;
   for (const Placement& placement : found) {
     const Index parts = std::ssize(placement.places);
@@ -70,7 +71,8 @@ auto bind_model(py::module_& module, const char* name) {
 TreePart tree_part(int parent, std::span<const double> springs, const MatrixView<Index>& anchors,
                    int stride, const MatrixView<double>& biases) {
   TreePart part{parent, springs_in(springs), {}, biases};
-  for (const auto& anchor : anchors.rowwise()) part.anchors.push_back({anchor[0], anchor[1], stride});
+  for (const auto& anchor : anchors.rowwise())
+    part.anchors.push_back({anchor[0], anchor[1], stride});
   std::ranges::for_each(part.springs, check_spring);
   return part;
 }

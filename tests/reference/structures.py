@@ -53,7 +53,9 @@ def prior_table(model, maps):
     if model.prior == "constellation":
         coordinates = list(itertools.product(set(range(len(maps))) - {model.root_}, range(2)))
         kept = [2 * part + axis for part, axis in coordinates]
-        errors = [states[p][k] - states[model.root_][k] - model.means_[p, k] for p, k in coordinates]
+        errors = [
+            states[p][k] - states[model.root_][k] - model.means_[p, k] for p, k in coordinates
+        ]
         for (i, j), value in np.ndenumerate(np.linalg.inv(model.covariance_[kept][:, kept])):
             distance = distance + value * errors[i] * errors[j]
     elif model.prior != "independent":
@@ -71,10 +73,14 @@ def rows_by_broadcasting(scores, a, b, finds=True):
     step = max(1, 2**17 // costs.size)
     if not finds:  # A maximum is quickest along the first axis.
         costs, blocks = costs.T.copy()[:, None], range(0, len(scores), step)
-        return np.vstack([(scores[i : i + step].T[..., None] - costs).max(axis=0) for i in blocks]), None
+        return np.vstack(
+            [(scores[i : i + step].T[..., None] - costs).max(axis=0) for i in blocks]
+        ), None
     blocks = [scores[i : i + step, None] for i in range(0, len(scores), step)]
     argmax = np.vstack([(block - costs).argmax(axis=2) for block in blocks])
-    return np.take_along_axis(scores, argmax, 1) - move_costs((argmax - places).astype(scores.dtype), a, b), argmax
+    return np.take_along_axis(scores, argmax, 1) - move_costs(
+        (argmax - places).astype(scores.dtype), a, b
+    ), argmax
 
 
 def rows_by_shifting(scores, a, b, finds=True):

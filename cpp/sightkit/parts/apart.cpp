@@ -59,7 +59,8 @@ void forbid(const ScoreMap<Real>& map, const Place& place, Index separation) {
 }  // namespace
 
 template <class Model, class Real>
-std::vector<Placement> best_apart(const Model& model, const std::vector<ScoreMap<const Real>>& given,
+std::vector<Placement> best_apart(const Model& model,
+                                  const std::vector<ScoreMap<const Real>>& given,
                                   std::span<const Index> order, Index count, Index separation) {
   const std::vector<Index> parts = owners(model);
   const Index total = std::ssize(parts);

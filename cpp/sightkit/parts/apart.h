@@ -10,7 +10,8 @@ namespace sightkit {
 // `model` is a Tree or a Constellation, and its ith map is given[order[i]]. There are fewer than
 // `count` placements if no more have a finite score.
 template <class Model, class Real>
-std::vector<Placement> best_apart(const Model& model, const std::vector<ScoreMap<const Real>>& given,
- std::span<const Index> order,                                   Index count, Index separation);
+std::vector<Placement> best_apart(const Model& model,
+                                  const std::vector<ScoreMap<const Real>>& given,
+                                  std::span<const Index> order, Index count, Index separation);
 
 }  // namespace sightkit

@@ -48,7 +48,8 @@ class Transform {
         best_(best),
         bias_(bias),
         argmax_(argmax),
-        across_({scores.columns, best.columns, anchor.x, anchor.stride, reach, spring.ax, spring.bx}),
+        across_(
+            {scores.columns, best.columns, anchor.x, anchor.stride, reach, spring.ax, spring.bx}),
         down_({scores.rows, best.rows, anchor.y, anchor.stride, reach, spring.ay, spring.by}) {}
 
   void run() {
@@ -88,20 +89,24 @@ class Transform {
       for (Index x = 0; width >= kLanes && x < width; x += kLanes) {
         const Index at = std::min(x, width - kLanes);
         const Real* corner = &in(top, at);
-        turn(count, kLanes, [&](Index i) SIGHTKIT_INLINE { return simd::load(corner + i * in.stride); },
-             [&](Index i, Reals column) SIGHTKIT_INLINE { lines[at + i] = column; });
+        turn(
+            count, kLanes,
+            [&](Index i) SIGHTKIT_INLINE { return simd::load(corner + i * in.stride); },
+            [&](Index i, Reals column) SIGHTKIT_INLINE { lines[at + i] = column; });
       }
       for (Index x = 0; width < kLanes && x < width; ++x) {
         for (Index i = 0; i < kLanes; ++i) lines[x][i] = in(top + std::min(i, count - 1), x);
       }
       RowStrip{across_, lines, nullptr, 0, best, found.get()}.solve();
       for (Index x = 0, at = top; x < outputs; x += kLanes, at += in.rows) {
-        turn(outputs - x, count, [&](Index i) SIGHTKIT_INLINE { return best[x + i]; },
-             [out = &halfway_[at]](Index i, Reals row) SIGHTKIT_INLINE { out[i] = row; });
+        turn(
+            outputs - x, count, [&](Index i) SIGHTKIT_INLINE { return best[x + i]; },
+            [out = &halfway_[at]](Index i, Reals row) SIGHTKIT_INLINE { out[i] = row; });
         if constexpr (kFinds) {
           const Tags ys = (simd::lane_numbers<Tag>() + Tag(top)) << shift_;
-          turn(outputs - x, count, [&](Index i) SIGHTKIT_INLINE { return found[x + i] | ys; },
-               [out = &tags_[at]](Index i, Tags row) SIGHTKIT_INLINE { out[i] = row; });
+          turn(
+              outputs - x, count, [&](Index i) SIGHTKIT_INLINE { return found[x + i] | ys; },
+              [out = &tags_[at]](Index i, Tags row) SIGHTKIT_INLINE { out[i] = row; });
         }
       }
     }
@@ -120,7 +125,9 @@ class Transform {
       for (Index k = 0; k < strips; ++k) {
         const Index at = (begin + k) * scores_.rows;
         const Tags* tags = kFinds ? &tags_[at] : nullptr;
-        ColumnStrip{down_, &halfway_[at], tags, shift, &best[k * out.rows], &found[kFinds * k * out.rows]}.solve();
+        ColumnStrip{down_, &halfway_[at],       tags,
+                    shift, &best[k * out.rows], &found[kFinds * k * out.rows]}
+            .solve();
       }
       const std::optional<Real> bias = bias_;
       for (Index y = 0; y < out.rows; ++y) {
@@ -156,7 +163,8 @@ class Transform {
 
 template <bool kFinds, class Real>
 void transform(const ScoreMap<const Real>& scores, const Spring& spring, const Anchor& anchor,
-               Index reach, const ScoreMap<Real>& best, std::optional<Real> bias, std::int32_t* argmax) {
+               Index reach, const ScoreMap<Real>& best, std::optional<Real> bias,
+               std::int32_t* argmax) {
   require(scores.rows * scores.columns <= kMostPlaces, "a map may have at most 2^30 places");
   if (best.rows == 0 || best.columns == 0) return;
   if (scores.rows > 0 && scores.columns > 0) {

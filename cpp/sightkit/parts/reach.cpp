@@ -5,7 +5,9 @@
 #include "sightkit/simd/vector.h"
 
 namespace sightkit {
+namespace {
 
+// out[i] = the largest rows[k][i] - costs[k]. Nothing is read or written past `count`.
 template <class Real>
 void best_of_rows(const Real* const* rows, const Real* costs, Index choices, Index count,
                   Real* out) {
@@ -29,6 +31,8 @@ void best_of_rows(const Real* const* rows, const Real* costs, Index choices, Ind
     simd::store(out + at, run(at, simd::broadcast(-kInfinity<Real>)));
   }
 }
+
+}  // namespace
 
 template <class Real>
 void best_within_reach(const ScoreMap<Real>& scores, const Spring& spring, const Anchor& anchor,
@@ -64,8 +68,6 @@ void best_within_reach(const ScoreMap<Real>& scores, const Spring& spring, const
   }
 }
 
-template void best_of_rows(const float* const*, const float*, Index, Index, float*);
-template void best_of_rows(const double* const*, const double*, Index, Index, double*);
 template void best_within_reach(const ScoreMap<float>&, const Spring&, const Anchor&, Index,
                                 const ScoreMap<float>&);
 template void best_within_reach(const ScoreMap<double>&, const Spring&, const Anchor&, Index,

@@ -6,10 +6,6 @@
 
 namespace sightkit {
 
-// out[i] = the largest rows[k][i] - costs[k]. Nothing is read or written past `count`.
-template <class Real>
-void best_of_rows(const Real* const* rows, const Real* costs, Index choices, Index count, Real* out);
-
 // best(p) = the largest scores(anchor of p + d) - cost(d), over |dx| and |dy| up to `reach`.
 template <class Real>
 void best_within_reach(const ScoreMap<Real>& scores, const Spring& spring, const Anchor& anchor,

@@ -9,10 +9,12 @@ template <class Real>
 void check_scores(const ScoreMap<const Real>& scores, const char* name, Index number) {
   // A sum that is below +infinity has no bad term.
   const bool is_packed = scores.stride == scores.columns;
-  if (is_packed && as_array(scores.values, scores.rows * scores.columns).sum() < kInfinity<Real>) return;
+  if (is_packed && as_array(scores.values, scores.rows * scores.columns).sum() < kInfinity<Real>)
+    return;
   for (Index y = 0; y < scores.rows; ++y) {
     const Real *row = scores.row(y), *end = row + scores.columns;
-    const Real* bad = std::find_if_not(row, end, [](Real score) { return score < kInfinity<Real>; });
+    const Real* bad =
+        std::find_if_not(row, end, [](Real score) { return score < kInfinity<Real>; });
     if (bad == end) continue;
     std::ostringstream message;
     message << name << " has " << (std::isnan(*bad) ? "NaN" : "+inf") << " in map " << number

@@ -56,11 +56,16 @@ struct Strip {
 
   void solve() {
     const Axis& axis = costs.axis;
-    if (const double radius = longest_useful_move(); radius <= kShortMove) {
+    if (const Index radius = Index(longest_useful_move()); radius <= kShortMove) {
       for (Index p = 0; p < axis.outputs; p += kTile) {
         const Index last = std::min(p + kTile, axis.outputs) - 1;
-        try_places<kTraces>(p, last, 1, std::max<Index>(resting_place(p) - Index(radius), 0),
-                            std::min(resting_place(last) + Index(radius), axis.places - 1));
+        const Index low = resting_place(p) - radius, high = resting_place(last) + radius;
+        if (axis.stride == 1 && last == p + kTile - 1 && axis.rest(p) >= radius &&
+            axis.rest(last) + radius < axis.places) {
+          try_moves(p, low, 2 * radius + 1);
+        } else {
+          try_places<kTraces>(p, last, 1, std::max<Index>(low, 0), std::min(high, axis.places - 1));
+        }
       }
       return;
     }
@@ -83,7 +88,7 @@ struct Strip {
   static constexpr Index kTriesPerPlace = 8 * kLanes;  // These take about as long as envelopes.
 
   static constexpr bool kTraces = kTrace != Trace::nothing;
-  static constexpr double kShortMove = kTraces ? 16 : 32;
+  static constexpr Index kShortMove = kTraces ? 16 : 28;
 
   // From the resting place.
   double longest_useful_move() const {
@@ -136,32 +141,43 @@ struct Strip {
 
   template <bool kFinds, class Output>
   SIGHTKIT_INLINE void try_tile(Output output, Index low, Index high) {
-    const Index first = output(0), last = output(kTile - 1);
-    low = std::max(low, costs.axis.rest(first) - costs.axis.reach);
-    high = std::min(high, costs.axis.rest(last) + costs.axis.reach);
+    low = std::max(low, costs.axis.rest(output(0)) - costs.axis.reach);
+    high = std::min(high, costs.axis.rest(output(kTile - 1)) + costs.axis.reach);
     tries_left -= kTile * std::max<Index>(high - low + 1, 0);
     const Real* cost[kTile];
+    SIGHTKIT_UNROLL for (int k = 0; k < kTile; ++k) cost[k] = costs.from(output(k));
+    choose<kFinds>(
+        output, low, high, [](Index q, int) { return q; },
+        [&](Index q, int k) { return cost[k][q]; });
+  }
+
+  // For a whole tile of neighbours that all make the same moves, the first's from place `low` on.
+  SIGHTKIT_INLINE void try_moves(Index first, Index low, Index moves) {
+    choose<kTraces>([=](int k) { return first + k; }, low, low + moves - 1,
+                    [](Index q, int k) { return q + k; },
+                    [cost = costs.from(first)](Index q, int) { return cost[q]; });
+  }
+
+  // For each q from `low` to `high`, output(k) tries place(q, k) at cost(q, k).
+  template <bool kFinds, class Output, class Place, class Cost>
+  SIGHTKIT_INLINE void choose(Output output, Index low, Index high, Place place, Cost cost) {
     Reals most[kTile];
     Tags where[kTile];
     SIGHTKIT_UNROLL for (int k = 0; k < kTile; ++k) {
-      const Index p = output(k);
-      cost[k] = costs.from(p);
       most[k] = simd::broadcast(-kInfinity<Real>);
-      where[k] = tag_of(resting_place(p));
+      where[k] = tag_of(resting_place(output(k)));
     }
     for (Index q = low; q <= high; ++q) {
-      const Reals score = scores[q];
-      const Tags tag = tag_of(q);
       SIGHTKIT_UNROLL for (int k = 0; k < kTile; ++k) {
-        const Reals moved = score - cost[k][q];
+        const Reals moved = scores[place(q, k)] - cost(q, k);
+        const Tags tag = tag_of(place(q, k));
         if (kFinds) where[k] = moved > most[k] ? tag : where[k];
         most[k] = simd::max(moved, most[k]);
       }
     }
     SIGHTKIT_UNROLL for (int k = 0; k < kTile; ++k) {
-      const Index p = output(k);
-      best[p] = most[k];
-      if (kFinds) found[p] = where[k];
+      best[output(k)] = most[k];
+      if (kFinds) found[output(k)] = where[k];
     }
   }
 };

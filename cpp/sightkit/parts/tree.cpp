@@ -51,8 +51,8 @@ void TreeSolver<Real>::send(Index number) {
   const TreePart& part = tree_.parts[number];
   const Index rows = map(part.parent, 0).rows, columns = map(part.parent, 0).columns;
   if (tree_.reach > kShortReach && part.biases.size() == 1) {
-    return best_moves<Real>(map(number, 0).read_only(), part.springs[0], part.anchors[0], tree_.reach,
-                      map(part.parent, 0), Real(part.biases(0, 0)));
+    return best_moves<Real>(map(number, 0).read_only(), part.springs[0], part.anchors[0],
+                            tree_.reach, map(part.parent, 0), Real(part.biases(0, 0)));
   }
   messages_.resize(part.types() * rows, columns);
   for (Index t = 0; t < part.types(); ++t) {
@@ -60,7 +60,8 @@ void TreeSolver<Real>::send(Index number) {
     if (tree_.reach <= kShortReach) {
       best_within_reach(map(number, t), part.springs[t], part.anchors[t], tree_.reach, message);
     } else {
-      best_moves(map(number, t).read_only(), part.springs[t], part.anchors[t], tree_.reach, message);
+      best_moves(map(number, t).read_only(), part.springs[t], part.anchors[t], tree_.reach,
+                 message);
     }
   }
   std::vector<const Real*> in(part.types());
@@ -76,8 +77,7 @@ void TreeSolver<Real>::send(Index number) {
 template <class Real>
 std::vector<Place> TreeSolver<Real>::placement(Index x, Index y) const {
   std::vector<Place> places(tree_.parts.size(), {x, y, 0});
-  std::vector<Real> costs, columns;
-  std::vector<const Real*> rows;
+  Array<Real> columns;  // The best that each can offer.
   for (Index number = 0; number < std::ssize(places); ++number) {
     const TreePart& part = tree_.parts[number];
     const Place parent = number ? places[part.parent] : places[0];
@@ -94,21 +94,25 @@ std::vector<Place> TreeSolver<Real>::placement(Index x, Index y) const {
       const Index right = std::min(rest_x + reach, scores.columns - 1);
       const Index bottom = std::min(rest_y + reach, scores.rows - 1), width = right - left + 1;
       if (right < left || bottom < top) continue;
-      costs.resize(bottom - top + 1);
-      rows.resize(costs.size());
-      for (Index v = top; v <= bottom; ++v) {
-        rows[v - top] = &scores(v, left), costs[v - top] = Real(spring.cost_y(v - rest_y));
+      const auto cost = [&](Index v) { return Real(spring.cost_y(v - rest_y)); };
+      columns.setConstant(width, -kInfinity<Real>);
+      const auto moved = [&](Index v) {
+        v = std::min(v, bottom);
+        return as_array(&scores(v, left), width) - cost(v);
+      };
+      for (Index v = top; v <= bottom; v += 4) {
+        columns = columns.max(moved(v).max(moved(v + 1)).max(moved(v + 2).max(moved(v + 3))));
       }
-      columns.resize(width);
-      best_of_rows(rows.data(), costs.data(), std::ssize(rows), width, columns.data());
-      Index column = -1, row = 0;
+      Index column = -1;
       for (Index i = 0; i < width; ++i) {
-        const double score = part.biases(parent.type, t) + columns[i] - spring.cost_x(left + i - rest_x);
+        const double score =
+            part.biases(parent.type, t) + columns[i] - spring.cost_x(left + i - rest_x);
         if (score > best) best = score, column = i;
       }
       if (column < 0) continue;
-      while (rows[row][column] - costs[row] < columns[column]) ++row;
-      places[number] = {left + column, top + row, t};
+      Index row = top;
+      while (row < bottom && scores(row, left + column) - cost(row) < columns[column]) ++row;
+      places[number] = {left + column, row, t};
     }
   }
   return places;

@@ -136,9 +136,10 @@ SIGHTKIT_INLINE inline V every_second(V a, V b) {
 template <int Half, int Run, int Group, class V>
 SIGHTKIT_INLINE inline V interleave_runs(V a, V b) {
   return [&]<int... I>(std::integer_sequence<int, I...>) SIGHTKIT_INLINE {
-    return __builtin_shufflevector(a, b,
-                                   (I / Group * Group + Half * Group / 2 + I % Group / Run / 2 * Run +
-                                    I % Run + I / Run % 2 * kLanesOf<V>)...);
+    return __builtin_shufflevector(
+        a, b,
+        (I / Group * Group + Half * Group / 2 + I % Group / Run / 2 * Run + I % Run +
+         I / Run % 2 * kLanesOf<V>)...);
   }(std::make_integer_sequence<int, kLanesOf<V>>{});
 }
 

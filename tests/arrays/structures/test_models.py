@@ -68,7 +68,13 @@ def test_the_solver_equals_exhaustive_search(every_level, parts, reach, dtype, s
     above = np.where(parents < 0, 1, types[parents])
     biases = [random_maps(rng, shape, float) for shape in zip(above, types, strict=True)]
     tree = PartTree(
-        parents, springs, anchors, n_types=types, biases=biases, strides=strides, max_displacement=reach
+        parents,
+        springs,
+        anchors,
+        n_types=types,
+        biases=biases,
+        strides=strides,
+        max_displacement=reach,
     )
     table = reference.tree_table(maps, parents, springs, anchors, biases, strides, reach)
     assert_best_apart(tree.solve(maps, 3, separation=separation), table, maps, 3, separation)

@@ -45,7 +45,9 @@ def test_rows_that_disagree(every_level, reach, x, dtype):
     scores = rng.choice([-np.inf, 0, 1, 2000], (4, 600), p=[0.5, 0.246, 0.25, 0.004]).astype(dtype)
     spring = (*x, 4096, 0)
     found = distance_transform(scores, spring, max_displacement=reach)
-    for ours, expected in zip(found, reference.exhaustive_transform(scores, spring, reach), strict=True):
+    for ours, expected in zip(
+        found, reference.exhaustive_transform(scores, spring, reach), strict=True
+    ):
         assert_array_equal(ours, expected)
     turned = distance_transform(scores.T, spring[2:] + spring[:2], max_displacement=reach)
     assert_array_equal(turned[0].T, found[0])

@@ -68,6 +68,8 @@ def check_part_maps(score_maps: Any, types: list[int]) -> list[NDArray[Any]]:
     else:
         stacks = [check_maps(score_maps, "score_maps")]
         shapes = [stacks[0].shape[1:]] * len(stacks[0])
+        if stacks[0].ndim == 3 and types == [1] * len(shapes):
+            return stacks
     if len(shapes) != len(types):
         raise ValueError(
             f"score_maps must have an entry for each of the {len(types)} parts along its first "

@@ -99,7 +99,9 @@ class PictorialStructure(Estimator):
         self.n_parts_, self.root_ = parts, root
         if prior == "constellation":
             tree = constellation.tree_gaussian(edges, offsets, variances)
-            self.means_, self.covariance_ = constellation.fit_gaussian(points, root, tree, reg_covar)
+            self.means_, self.covariance_ = constellation.fit_gaussian(
+                points, root, tree, reg_covar
+            )
         elif prior != "independent":
             self.edges_, self.offsets_, self.variances_ = pairs, offsets, variances
         self._mark_fitted()

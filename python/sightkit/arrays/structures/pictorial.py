@@ -108,7 +108,7 @@ class PictorialStructure(Estimator):
         return self
 
     def infer(self, score_maps: Any) -> Placement:
-        """The best (locations, score) on `score_maps`: parts x rows x columns, -inf if forbidden."""
+        """The best (locations, score) on `score_maps`, which are parts x rows x columns."""
         found = self.infer_best(score_maps, 1)
         if not found:
             raise ValueError("no placement has a finite score: a map is -inf everywhere")

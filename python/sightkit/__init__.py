@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from sightkit.arrays.neighbors.classifier import KNeighborsClassifier as KNeighborsClassifier
     from sightkit.arrays.neighbors.nearest import NearestNeighbors as NearestNeighbors
     from sightkit.arrays.quantize import quantize as quantize
-    from sightkit.arrays.svm.linear import LinearSVC as LinearSVC
-    from sightkit.arrays.svm.svc import SVC as SVC
     from sightkit.arrays.structures.pictorial import PictorialStructure as PictorialStructure
     from sightkit.arrays.structures.transform import distance_transform as distance_transform
     from sightkit.arrays.structures.tree import PartTree as PartTree
+    from sightkit.arrays.svm.linear import LinearSVC as LinearSVC
+    from sightkit.arrays.svm.svc import SVC as SVC
     from sightkit.config import set_num_threads as set_num_threads
     from sightkit.config import show_config as show_config
     from sightkit.encoders.bag_of_words import BagOfWords as BagOfWords

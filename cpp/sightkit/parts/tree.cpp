@@ -111,7 +111,11 @@ std::vector<Place> TreeSolver<Real>::placement(Index x, Index y) const {
       }
       if (column < 0) continue;
       Index row = top;
-      while (row < bottom && scores(row, left + column) - cost(row) < columns[column]) ++row;
+      Real most = -kInfinity<Real>;
+      for (Index v = top; v <= bottom; ++v) {
+        if (const Real score = scores(v, left + column) - cost(v); score > most)
+          most = score, row = v;
+      }
       places[number] = {left + column, row, t};
     }
   }

@@ -2,7 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -54,6 +54,7 @@ def assert_best_apart(found, table, maps, n_best, separation):
     separation=st.integers(1, 3),
     seed=st.integers(0, 9999),
 )
+@example(parts=2, reach=None, dtype=np.float64, separation=1, seed=7863)  # Costs that round.
 def test_the_solver_equals_exhaustive_search(every_level, parts, reach, dtype, separation, seed):
     rng = np.random.default_rng(seed)
     order, parents = rng.permutation(parts), np.full(parts, -1)

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from sightkit.arrays.neighbors.classifier import KNeighborsClassifier as KNeighborsClassifier
     from sightkit.arrays.neighbors.nearest import NearestNeighbors as NearestNeighbors
     from sightkit.arrays.quantize import quantize as quantize
+    from sightkit.arrays.structures.pictorial import PictorialStructure as PictorialStructure
+    from sightkit.arrays.structures.transform import distance_transform as distance_transform
+    from sightkit.arrays.structures.tree import PartTree as PartTree
     from sightkit.arrays.svm.linear import LinearSVC as LinearSVC
     from sightkit.arrays.svm.svc import SVC as SVC
     from sightkit.config import set_num_threads as set_num_threads
@@ -77,7 +80,9 @@ _HOMES = {
     "LocalFeatures": "features.local",
     "NearestNeighbors": "arrays.neighbors.nearest",
     "PartDetector": "tasks.detect.parts",
+    "PartTree": "arrays.structures.tree",
     "Patches": "features.patches",
+    "PictorialStructure": "arrays.structures.pictorial",
     "PoseEstimator": "tasks.pose.estimator",
     "SVC": "arrays.svm.svc",
     "TemplateMatch": "tasks.template",
@@ -88,6 +93,7 @@ _HOMES = {
     "caching": "tasks.cache",
     "crop_regions": "tasks.regions",
     "deskew": "features.tiny_image",
+    "distance_transform": "arrays.structures.transform",
     "load": "io.models",
     "match_template": "tasks.template",
     "pairwise_distances": "arrays.distances",

@@ -36,17 +36,6 @@ Tree padded(Tree tree, const PyramidShape& shape) {
   return tree;
 }
 
-// Of equal neighbours, the first is the peak.
-bool is_peak(const ScoreMap<float>& scores, Index x, Index y) {
-  const float score = scores(y, x);
-  for (Index v = std::max<Index>(y - 1, 0); v <= std::min(y + 1, scores.rows - 1); ++v) {
-    for (Index u = std::max<Index>(x - 1, 0); u <= std::min(x + 1, scores.columns - 1); ++u) {
-      if (v < y || (v == y && u < x) ? scores(v, u) >= score : scores(v, u) > score) return false;
-    }
-  }
-  return true;
-}
-
 struct Peak {
   float score;
   Index x, y;

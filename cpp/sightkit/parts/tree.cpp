@@ -1,10 +1,14 @@
 #include "sightkit/parts/tree.h"
 
 #include "sightkit/parallel/pool.h"
+#include "sightkit/parts/distance_transform.h"
+#include "sightkit/parts/reach.h"
 #include "sightkit/simd/vector.h"
 
 namespace sightkit {
 namespace {
+
+constexpr Index kShortReach = 16;  // Up to here, it is quickest to try every move.
 
 // out = (out +) the largest in[t] + biases[t], along one row.
 template <bool kAdds, class Real>
@@ -46,10 +50,19 @@ void TreeSolver<Real>::send(Index number) {
   checkpoint();
   const TreePart& part = tree_.parts[number];
   const Index rows = map(part.parent, 0).rows, columns = map(part.parent, 0).columns;
+  if (tree_.reach > kShortReach && part.biases.size() == 1) {
+    return best_moves<Real>(map(number, 0).read_only(), part.springs[0], part.anchors[0],
+                            tree_.reach, map(part.parent, 0), Real(part.biases(0, 0)));
+  }
   messages_.resize(part.types() * rows, columns);
   for (Index t = 0; t < part.types(); ++t) {
-    best_within_reach(map(number, t), part.springs[t], part.anchors[t], tree_.reach,
-                      ScoreMap<Real>{&messages_(t * rows, 0), rows, columns, columns});
+    const ScoreMap<Real> message{&messages_(t * rows, 0), rows, columns, columns};
+    if (tree_.reach <= kShortReach) {
+      best_within_reach(map(number, t), part.springs[t], part.anchors[t], tree_.reach, message);
+    } else {
+      best_moves(map(number, t).read_only(), part.springs[t], part.anchors[t], tree_.reach,
+                 message);
+    }
   }
   std::vector<const Real*> in(part.types());
   for (Index y = 0; y < rows; ++y) {
@@ -64,6 +77,7 @@ void TreeSolver<Real>::send(Index number) {
 template <class Real>
 std::vector<Place> TreeSolver<Real>::placement(Index x, Index y) const {
   std::vector<Place> places(tree_.parts.size(), {x, y, 0});
+  Array<Real> columns;  // The best that each can offer.
   for (Index number = 0; number < std::ssize(places); ++number) {
     const TreePart& part = tree_.parts[number];
     const Place parent = number ? places[part.parent] : places[0];
@@ -78,13 +92,31 @@ std::vector<Place> TreeSolver<Real>::placement(Index x, Index y) const {
       const Index left = std::max<Index>(rest_x - reach, 0),
                   top = std::max<Index>(rest_y - reach, 0);
       const Index right = std::min(rest_x + reach, scores.columns - 1);
-      for (Index v = top; v <= std::min(rest_y + reach, scores.rows - 1); ++v) {
-        const double base = part.biases(parent.type, t) - spring.cost_y(v - rest_y);
-        for (Index u = left; u <= right; ++u) {
-          const double score = base + scores(v, u) - spring.cost_x(u - rest_x);
-          if (score > best) best = score, places[number] = {u, v, t};
-        }
+      const Index bottom = std::min(rest_y + reach, scores.rows - 1), width = right - left + 1;
+      if (right < left || bottom < top) continue;
+      const auto cost = [&](Index v) { return Real(spring.cost_y(v - rest_y)); };
+      columns.setConstant(width, -kInfinity<Real>);
+      const auto moved = [&](Index v) {
+        v = std::min(v, bottom);
+        return as_array(&scores(v, left), width) - cost(v);
+      };
+      for (Index v = top; v <= bottom; v += 4) {
+        columns = columns.max(moved(v).max(moved(v + 1)).max(moved(v + 2).max(moved(v + 3))));
       }
+      Index column = -1;
+      for (Index i = 0; i < width; ++i) {
+        const double score =
+            part.biases(parent.type, t) + columns[i] - spring.cost_x(left + i - rest_x);
+        if (score > best) best = score, column = i;
+      }
+      if (column < 0) continue;
+      Index row = top;
+      Real most = -kInfinity<Real>;
+      for (Index v = top; v <= bottom; ++v) {
+        if (const Real score = scores(v, left + column) - cost(v); score > most)
+          most = score, row = v;
+      }
+      places[number] = {left + column, row, t};
     }
   }
   return places;

@@ -9,7 +9,7 @@
 
 #include <vector>
 
-#include "sightkit/parts/reach.h"
+#include "sightkit/parts/score_map.h"
 
 namespace sightkit {
 
@@ -24,18 +24,24 @@ struct TreePart {
 
 struct Tree {
   std::vector<TreePart> parts;
-  Index reach;  // The longest move along each axis.
+  Index reach;  // The longest move along each axis, or kUnbounded.
 };
 
 struct Place {
   Index x, y, type;
 };
 
+struct Placement {
+  double score;
+  std::vector<Place> places;  // For each part.
+};
+
 template <class Real>
 class TreeSolver {
  public:
   // `maps` has the scores of each type of each part, in that order. Those of one part are of one
-  // size. They are overwritten, and must outlive the solver, as must the tree.
+  // size. Those of the root and of parents are overwritten. All must outlive the solver, as must
+  // the tree.
   TreeSolver(const Tree& tree, std::vector<ScoreMap<Real>> maps);
 
   // For each place of the root, the score of the best placement.

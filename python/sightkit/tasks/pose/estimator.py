@@ -31,7 +31,7 @@ _LEAST_EXTENT = 0.5  # Of a typical pose's, that an image must have room for eac
 _SMALLER = 0.9  # Than the 5th percentile of the training poses, to search down to.
 _BOX_MARGIN, _BOX_SMALLEST = 0.25, 0.6
 _ROUNDS = 3
-_VOTERS, _SHARPNESS = 30, 5.0
+_VOTERS, _SHARPNESS, _RADIUS = 30, 5.0, 0.6
 
 
 class PoseEstimator(Estimator):
@@ -194,9 +194,6 @@ class PoseEstimator(Estimator):
         check_number(self.extent_, "extent_", 1)
         cell = check_number(self.least_cell_, "least_cell_", 0, above=True)
         return Scanner([template], cell, PER_OCTAVE, mirror=False)
-
-
-_RADIUS = 0.6
 
 
 def _check_keypoints(keypoints: ArrayLike, count: int, names: Sequence[str] | None) -> Doubles:

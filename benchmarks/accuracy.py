@@ -18,9 +18,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import sightkit
-from benchmarks import data
-from sightkit import datasets
-from tests.pictures import data_set
+from benchmarks import data, poses
+from sightkit import datasets, metrics
+from tests.pictures import boxes_of_masks, data_set
 
 
 def classify(name, make, tags=False):
@@ -32,6 +32,21 @@ def classify(name, make, tags=False):
     predicted = model.predict(test.images)
     per_class = balanced_accuracy_score(test.labels, predicted)
     return f"accuracy {np.mean(predicted == test.labels):.2%}, mean per class {per_class:.2%}"
+
+
+def detect(kind, name):
+    def load(split):
+        if name == "msrc21":
+            return boxes_of_masks(data_set(name), split)
+        own = datasets.load_boxes(data_set(name), split)
+        return own.images, own.boxes, own.labels
+
+    train, (images, *truth), started = load("train"), load("test"), time.perf_counter()
+    model = getattr(sightkit, kind)().fit(*train)
+    fitted, found = time.perf_counter(), model.predict(images, None)
+    each = 1000 * (time.perf_counter() - fitted) / len(images)
+    score = metrics.score_detections(found, *truth, protocol="voc12")["AP"]
+    return f"AP {score:.3f}, fit {fitted - started:.1f} s, {each:.1f} ms an image"
 
 
 def on_pixels(model, scale=None):
@@ -108,6 +123,13 @@ JOBS = {
     "mnist-deskewed": partial(classify, "mnist", deskewed_neighbors),
     "msrc21-tags": partial(classify, "msrc21", lambda: sightkit.ImageClassifier(), tags=True),
     "mnist-cnn": partial(classify, "mnist", lambda: sightkit.CNNClassifier()),
+    **{
+        f"{name}-{kind.lower()}": partial(detect, f"{kind}Detector", name)
+        for name in ("inria-person", "msrc21")
+        for kind in ("Window", "Part", "Exemplar")
+    },
+    "parse": poses.estimator,
+    "parse-priors": poses.priors,
     "photographs-4500": partial(many_photographs, 4500),
     "photographs-45000": partial(many_photographs, 45_000),
     "scene15-deep": partial(classify, "scene15", lambda: sightkit.ImageClassifier("deep")),

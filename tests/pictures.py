@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 from scipy.ndimage import find_objects, gaussian_filter
 
 from sightkit import datasets
@@ -88,3 +88,17 @@ def boxes_of_masks(root, split, least_area=400):
                     labels.append(names[label])
         found.append((entry.image, boxes, labels))
     return tuple(map(list, zip(*found, strict=True)))
+
+
+def figure(generator):
+    """A ring, a square and a cross, joined by lines: the pixels and their three centres."""
+    points = np.array([[56, 28], [56, 68], [56, 108]]) + generator.integers(-5, 6, (3, 2))
+    points += generator.integers(-8, 9, 2)
+    picture = Image.fromarray(generator.integers(40, 90, (136, 112), np.uint8))
+    canvas, (head, hip, (x, y)) = ImageDraw.Draw(picture), points.tolist()
+    canvas.line(points.ravel().tolist(), fill=160, width=3)
+    canvas.circle(head, 10, outline=240, width=3)
+    canvas.regular_polygon((hip, 11), 4, fill=240)
+    for slope in (-9, 9):
+        canvas.line((x - 9, y - slope, x + 9, y + slope), fill=240, width=3)
+    return np.array(picture), points.astype(float)

@@ -43,8 +43,8 @@ void bind_scanner(py::module_& module) {
       .def("search",
            [](const Scanner& scanner, const Pyramid& pyramid, std::span<const double> thresholds,
               Index limit, const MatrixView<double>& boxes, std::span<const Index> types,
-              double least, double most, double pull) {
-             const Targets targets{boxes, types, least, most, pull};
+              double least, double pull) {
+             const Targets targets{boxes, types, least, pull};
              return placements_tuple(
                  without_gil([&] { return scanner.search(pyramid, thresholds, limit, &targets); }));
            })

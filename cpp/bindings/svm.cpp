@@ -92,6 +92,10 @@ void bind_linear(py::module_& module) {
            [](const LinearTrainer& trainer, Doubles weights) {
              return to_numpy(without_gil([&] { return trainer.scores(weights); }));
            })
+      .def("combine",
+           [](const LinearTrainer& trainer, Doubles factors) {
+             return to_numpy(without_gil([&] { return trainer.combine(factors); }));
+           })
       .def("solve", [](const LinearTrainer& trainer, const MatrixView<std::int8_t>& signs,
                        Doubles costs, Doubles positive_factors, const MatrixView<double>& start,
                        bool squared_loss, bool by_newton, double tolerance, Index max_rounds,

@@ -5,26 +5,13 @@ import shutil
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from PIL import Image, ImageDraw
+from PIL import Image
 
 import sightkit
 from tests.annotations import keypoints_text, write
+from tests.pictures import figure
 
 NAMES = ["=head", "hip", "foot"]
-
-
-def figure(generator):
-    """A ring, a square and a cross, joined by lines: the pixels and their three centres."""
-    points = np.array([[56, 28], [56, 68], [56, 108]]) + generator.integers(-5, 6, (3, 2))
-    points += generator.integers(-8, 9, 2)
-    picture = Image.fromarray(generator.integers(40, 90, (136, 112), np.uint8))
-    canvas, (head, hip, (x, y)) = ImageDraw.Draw(picture), points.tolist()
-    canvas.line(points.ravel().tolist(), fill=160, width=3)
-    canvas.circle(head, 10, outline=240, width=3)
-    canvas.regular_polygon((hip, 11), 4, fill=240)
-    for slope in (-9, 9):
-        canvas.line((x - 9, y - slope, x + 9, y + slope), fill=240, width=3)
-    return np.array(picture), points.astype(float)
 
 
 @pytest.fixture(scope="module")

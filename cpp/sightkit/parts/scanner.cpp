@@ -81,8 +81,8 @@ void confine(const ScoreMap<float>& scores, const Box& first, double step, const
     if (height == 0 && rule.least > 0) scores.array(y) = -kInfinity<float>;
     for (Index x = 0; height > 0 && x < scores.columns; ++x) {
       const double both = shared(0, x) * height, ratio = both / (area(first) + area(target) - both);
-      const bool is_allowed = ratio >= rule.least && ratio <= rule.most;
-      scores(y, x) = is_allowed ? scores(y, x) + float(rule.pull * ratio) : -kInfinity<float>;
+      scores(y, x) =
+          ratio >= rule.least ? scores(y, x) + float(rule.pull * ratio) : -kInfinity<float>;
     }
   }
 }

@@ -14,13 +14,13 @@ struct Placements {
   Matrix<Index> moves;   // Of each part from its anchor, as the unmirrored template sees it.
 };
 
-// Confines each part to the places where its box has from `least` to `most` of intersection over
-// union with its row of `boxes`. A row of NaN leaves the part free, and so does a negative entry of
+// Confines each part to the places where its box has at least `least` of intersection over union
+// with its row of `boxes`. A row of NaN leaves the part free, and so does a negative entry of
 // `types` its type. Each overlap, times `pull`, is added to the score.
 struct Targets {
   MatrixView<double> boxes;
   std::span<const Index> types;  // Empty, or one for each part.
-  double least, most, pull;
+  double least, pull;
 };
 
 class Scanner {

@@ -95,6 +95,13 @@ Array<double> LinearTrainer::scores(std::span<const double> weights) const {
   return scores;
 }
 
+Array<double> LinearTrainer::combine(std::span<const double> factors) const {
+  require(std::ssize(factors) == examples_->count(), "each example needs a factor");
+  Array<double> sum = Array<double>::Zero(examples_->weights());
+  for (Index i = 0; i < examples_->count(); ++i) examples_->add(i, factors[i], sum.data());
+  return sum;
+}
+
 LinearSolution LinearTrainer::solve(const MatrixView<std::int8_t>& signs,
                                     std::span<const double> costs,
                                     std::span<const double> positive_factors,

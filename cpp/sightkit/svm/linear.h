@@ -70,6 +70,9 @@ class LinearTrainer {
   // The product of each example with one machine's weights.
   Array<double> scores(std::span<const double> weights) const;
 
+  // The sum of the examples, each times its factor.
+  Array<double> combine(std::span<const double> factors) const;
+
  private:
   std::unique_ptr<Examples> examples_;
   Matrix<float> gram_;

@@ -118,6 +118,7 @@ class LinearTrainer:
         /,
     ) -> None: ...
     def scores(self, weights: _Doubles, /) -> _Doubles: ...
+    def combine(self, factors: _Doubles, /) -> _Doubles: ...
     def solve(
         self,
         signs: NDArray[np.int8],
@@ -248,7 +249,6 @@ class Scanner:
         boxes: _Doubles,
         types: _Ids | None,
         least: float,
-        most: float,
         pull: float,
         /,
     ) -> tuple[_Doubles, _Ids, _Doubles, _Ids]: ...

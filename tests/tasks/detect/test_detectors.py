@@ -15,7 +15,7 @@ from tests.pictures import boxed_shapes, picture, shape
 KINDS = ("cross", "flag")
 
 
-@pytest.fixture(scope="module", params=["WindowDetector", "ExemplarDetector"])
+@pytest.fixture(scope="module", params=["WindowDetector", "PartDetector", "ExemplarDetector"])
 def kind(request):
     return getattr(sightkit, request.param)
 
@@ -43,7 +43,8 @@ def test_low_scorers_follow_the_same_detections(detector):
     images = boxed_shapes(3, KINDS, seed=2)[0]
     for few, many in zip(detector.predict(images), detector.predict(images, None), strict=True):
         assert np.array_equal(few.boxes, many[many.scores >= 0.5].boxes)
-        assert (np.diff(many.scores) <= 0).all() and 0 <= many.scores[-1] <= many.scores[0] <= 1
+        assert (np.diff(many.scores) <= 0).all()
+        assert 0 <= many.scores[-1] <= many.scores[0] <= 1
 
 
 def test_mirror_images(kind, detector):
@@ -57,7 +58,8 @@ def test_mirror_images(kind, detector):
 
 def test_an_object_at_the_border(detector):
     found = detector.predict([with_shape("cross", 60, 60, -10, 50)], None)[0]
-    assert found.labels[0] == "cross" and found.boxes.min() >= 0
+    assert found.labels[0] == "cross"
+    assert found.boxes.min() >= 0
     assert box_iou(found.boxes[:1], np.array([[0, 50, 50, 110]])) > 0.6
 
 
@@ -71,7 +73,8 @@ def test_min_size_may_be_lowered_after_the_fit(detector):
 @pytest.mark.parametrize("size", [(1, 1), (193, 16), (2, 3000), (200, 200, 3)])
 def test_tiny_and_flat_images_have_no_detections(detector, size):
     found = detector.predict([np.full(size, 100, np.uint8)])[0]
-    assert found.boxes.shape == (0, 4) and not len(found.labels)
+    assert found.boxes.shape == (0, 4)
+    assert not len(found.labels)
 
 
 def test_saving_and_loading(detector, tmp_path):
@@ -100,7 +103,8 @@ def test_the_same_bits_on_any_threads(kind, on_threads):
 def test_one_box_is_enough(kind):
     images, boxes, _ = boxed_shapes(1, ["cross"])
     found = kind().fit(images, boxes).predict(images)[0]
-    assert found.labels.tolist() == ["object"] and box_iou(found.boxes, boxes[0]) > 0.7
+    assert found.labels.tolist() == ["object"]
+    assert box_iou(found.boxes, boxes[0]) > 0.7
 
 
 def test_odd_boxes_are_counted_and_training_goes_on(kind):
@@ -144,11 +148,12 @@ def test_bad_arguments(kind, detector):
         kind(min_size=0).fit(*boxed_shapes(1))
 
 
-@pytest.mark.parametrize(("name", "least"), [("WindowDetector", 0.80)])
+@pytest.mark.parametrize(("name", "least"), [("WindowDetector", 0.80), ("PartDetector", 0.87)])
 def test_people(real_data, name, least):
     train, test = (datasets.load_boxes(real_data("inria-person"), s) for s in ("train", "test"))
     found = getattr(sightkit, name)().fit(**train.for_training()).predict(test.images, None)
     assert metrics.score_detections(found, test.boxes, protocol="voc12")["AP"] >= least
     cut = [own[own.scores >= 0.5] for own in found]
     curve = metrics.score_detections(cut, test.boxes, protocol="voc12").classes["object"]
-    assert curve.precision[-1] > 0.85 and curve.recall[-1] > 0.7
+    assert curve.precision[-1] > 0.85
+    assert curve.recall[-1] > 0.7

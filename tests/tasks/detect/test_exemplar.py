@@ -28,4 +28,5 @@ def test_whitened_filters_match_those_of_the_windows_own_covariance():
     expected = np.linalg.solve(np.cov(windows.T) + ridge, windows[0] - windows.mean(axis=0))
     assert np.corrcoef(weights.ravel(), expected)[0, 1] > 0.995
     scores = windows @ weights.ravel() + biases
-    assert abs(scores.mean()) < 0.05 and abs(scores.std() - 1) < 0.05
+    assert abs(scores.mean()) < 0.05
+    assert abs(scores.std() - 1) < 0.05

@@ -17,7 +17,8 @@ def test_levels_match_numpy(every_level, size, color):
         assert pyramid.cells(level).shape == expected.shape
         errors = np.abs(pyramid.cells(level) - expected)
         # Where two colours change equally, rounding chooses between them.
-        assert np.quantile(errors, 0.99) < 0.6 and errors.mean() < 0.3
+        assert np.quantile(errors, 0.99) < 0.6
+        assert errors.mean() < 0.3
 
 
 def test_a_flipped_image_has_mirrored_cells():

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy.ndimage import maximum_filter
 
 from sightkit._base.boxes import box_iou
-from sightkit.tasks.scanning.machine import Examples, Machine
+from sightkit.tasks.scanning.examples import Examples
+from sightkit.tasks.scanning.machine import Machine
 from sightkit.tasks.scanning.scanner import Scanner, Targets, cells_under
 from sightkit.tasks.scanning.template import Template, mirror
 from tests.pictures import picture
@@ -75,10 +76,9 @@ def test_a_placement_overlaps_its_target():
         assert box_iou(found.roots, target)[0, 0] >= least
     thin = Targets(target * [1, 1, 1.8, 0.7], least=0.6)
     assert not len(scanner.place(picture(0, 200, 300), thin)[1].scores)
-    found = scanner.search(
-        scanner.pyramid(picture(0, 200, 300)), -9, targets=Targets(target, most=0.1)
-    )
-    assert 0 < box_iou(found.roots, target).max() <= 0.1
+    pushed = Targets(target, pull=-1e6)
+    found = scanner.search(scanner.pyramid(picture(0, 200, 300)), -np.inf, 5, pushed)
+    assert box_iou(found.roots, target).max() == 0
 
 
 def test_the_cells_under_a_box_are_those_of_the_pyramid():

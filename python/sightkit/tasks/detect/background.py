@@ -12,10 +12,10 @@ from scipy import fft
 from scipy.linalg import solve
 
 from sightkit._base.rows import Doubles
-from sightkit.tasks.scanning.template import CHANNELS
+from sightkit.tasks.scanning.template import CHANNELS, CODES_PER_UNIT
 
 _TILE = 40  # Cells on a side.
-_RIDGE = 0.05 * (127 / 0.4) ** 2  # Added to each variance, in codes.
+_RIDGE = 0.05 * CODES_PER_UNIT**2  # Added to each variance, in codes.
 
 
 class Background:

@@ -13,7 +13,8 @@ from sightkit.io.images import Pixels, read_image
 from sightkit.tasks.detect import shapes
 from sightkit.tasks.detect.base import NO_USABLE_BOX, is_visible
 from sightkit.tasks.detect.scenes import Scene
-from sightkit.tasks.scanning.machine import Examples, Machine
+from sightkit.tasks.scanning.examples import Examples
+from sightkit.tasks.scanning.machine import Machine
 from sightkit.tasks.scanning.scanner import Placements, Scanner, Targets
 from sightkit.tasks.scanning.template import CHANNELS, Template, mirror
 from sightkit.tasks.scanning.trainer import Trainer

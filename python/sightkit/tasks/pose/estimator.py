@@ -1,7 +1,5 @@
 """Pose by a tree of parts with mixtures of types (Yang and Ramanan 2011)."""
 
-import os
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, Self
@@ -17,10 +15,9 @@ from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Doubles, Ids
 from sightkit.io.images import Images, Pixels, check_images, read_image
 from sightkit.metrics import pck
-from sightkit.tasks.pose import layout
-from sightkit.tasks.pose.flips import flip_order
-from sightkit.tasks.pose.training import PER_OCTAVE, PoseTrainer
-from sightkit.tasks.pose.views import make_views
+from sightkit.tasks.pose import framing, layout
+from sightkit.tasks.pose.flips import flip_order, swaps
+from sightkit.tasks.pose.training import PER_OCTAVE, train_template
 from sightkit.tasks.scanning.scanner import Scanner
 from sightkit.tasks.scanning.template import Template
 
@@ -29,9 +26,11 @@ _SMALLEST_POSE = 12  # Pixels along its longer side.
 _LARGEST_CELL = 6.5  # Pixels, in training. More would add no detail.
 _LEAST_EXTENT = 0.5  # Of a typical pose's, that an image must have room for each way.
 _SMALLER = 0.9  # Than the 5th percentile of the training poses, to search down to.
+_SMALLEST_CELL = 1.5  # Pixels, in an image that is smaller than those of the training.
+_MOST_CELLS = 256  # Along a larger one, unless the training images had more.
 _BOX_MARGIN, _BOX_SMALLEST = 0.25, 0.6
-_ROUNDS = 3
-_VOTERS, _SHARPNESS, _RADIUS = 30, 5.0, 0.6
+_VOTERS = 60
+_RADIUS = 2.5  # Cells within which votes agree.
 
 
 class PoseEstimator(Estimator):
@@ -47,8 +46,6 @@ class PoseEstimator(Estimator):
         infers them from the keypoints. None trains without flipped images.
     n_types : int
         The most appearances that a part has, such as the directions of a limb.
-    cache_size : float
-        Megabytes of hard negatives to keep.
     random_state : int, Generator or None
     verbose : bool
         Show progress on a terminal.
@@ -59,7 +56,8 @@ class PoseEstimator(Estimator):
     flip_pairs_ : list of pairs, or None if no image was flipped
     names_ : list of str or None
     n_poses_, n_skipped_ : int
-        The training poses that were used, and those too small or with under two keypoints.
+        The training poses that were used, and those too small or with under two keypoints in
+        their image.
     """
 
     skeleton_: list[tuple[int, int]]
@@ -70,6 +68,8 @@ class PoseEstimator(Estimator):
     templates_: list[dict[str, Any]]
     keypoint_parts_: Ids
     least_cell_: float
+    least_share_: float  # The same, relative to the image's longer side.
+    framing_: Doubles
     extent_: float  # The cells along a typical pose.
 
     def __init__(
@@ -78,14 +78,12 @@ class PoseEstimator(Estimator):
         flip_pairs: str | Sequence[Sequence[int]] | None = "auto",
         *,
         n_types: int = 6,
-        cache_size: float = 400,
         random_state: Seed = 0,
         verbose: bool = False,
     ) -> None:
         self.skeleton = skeleton
         self.flip_pairs = flip_pairs
         self.n_types = n_types
-        self.cache_size = cache_size
         self.random_state = random_state
         self.verbose = verbose
 
@@ -97,44 +95,31 @@ class PoseEstimator(Estimator):
         self._forget()
         images, generator = check_images(images), check_seed(self.random_state)
         given = _check_keypoints(keypoints, len(images), names)
-        used = np.flatnonzero(layout.extents(given) >= _SMALLEST_POSE)
-        if not len(used):
-            raise ValueError(
-                f"no pose is usable: each needs two keypoints at least {_SMALLEST_POSE} pixels "
-                "apart"
-            )
-        poses = given[used]
-        tree = layout.choose_tree(poses, [] if self.skeleton is None else self.skeleton)
-        flips = flip_order(poses, self.flip_pairs)
-        cells, extent = layout.cell_sizes(poses, tree)
-        cell = min(float(np.median(cells)), _LARGEST_CELL)
-        parts = layout.lay_out(poses / cells[:, None, None], tree)
-        others = _sharing_an_image(images)
-        trainer = PoseTrainer(
-            [images[i] for i in used],
-            poses,
-            [given[others[i]] for i in used],
-            make_views(poses, cell / cells, cell, flips, generator),
-            parts,
-            cell,
-            _LEAST_EXTENT * extent,
-            check_whole(self.n_types, "n_types", 1, 32),
-            2**20 * check_number(self.cache_size, "cache_size", 0, above=True),
-            generator,
-        )
+        n_types = check_whole(self.n_types, "n_types", 1, 32)
         with showing_progress(self.verbose):
-            for _ in range(_ROUNDS):
-                if not (count := trainer.place()):
-                    raise ValueError("no pose could be placed: their limbs differ too much")
-                trainer.mine_all(generator)
+            sizes = np.array(list(map_items(_size, images, "Reading")), float)
+            used, poses = _usable(given, sizes)
+            tree = layout.choose_tree(poses, [] if self.skeleton is None else self.skeleton)
+            flips = flip_order(poses, self.flip_pairs)
+            cells, extent = layout.cell_sizes(poses, tree)
+            cell = min(float(np.median(cells)), _LARGEST_CELL)
+            parts = layout.lay_out(poses / cells[:, None, None], tree)
+            chosen = [images[i] for i in used]
+            template = train_template(
+                chosen, poses, cell / cells, flips, parts, cell, extent, n_types, generator
+            )
         self.skeleton_, self.names_ = tree, None if names is None else list(map(str, names))
         self.flip_pairs_ = (
             None if flips is None else [(i, j) for i, j in enumerate(flips.tolist()) if i < j]
         )
-        self.n_poses_, self.n_skipped_ = count, len(given) - count
-        self.templates_ = [asdict(trainer.machines[0].template)]
-        self.keypoint_parts_ = parts.keypoint_parts
-        self.least_cell_, self.extent_ = _SMALLER * float(np.percentile(cells, 5)), extent
+        self.n_poses_, self.n_skipped_ = len(used), len(given) - len(used)
+        self.templates_, self.keypoint_parts_ = [asdict(template)], parts.keypoint_parts
+        self.least_cell_, self.least_share_ = (
+            _SMALLER * float(np.percentile(own, 5))
+            for own in (cells, cells / sizes[used].max(axis=1))
+        )
+        self.extent_ = extent
+        self.framing_ = framing.learn(framing.measure(poses, cells, sizes[used]))
         self._mark_fitted()
         return self
 
@@ -144,56 +129,87 @@ class PoseEstimator(Estimator):
         `boxes` has one (x0, y0, x1, y1) for each image, around the object that is wanted. It may
         be of any size then.
         """
-        scanner: Scanner = self._derived()
+        self._derived()
         images = check_images(images)
         regions = [None] * len(images) if boxes is None else check_boxes(boxes, "boxes")
         if len(regions) != len(images):
             raise ValueError(f"there are {len(images)} images but {len(regions)} boxes")
-
-        def estimate(number: int) -> Doubles:
-            pixels, box = read_image(images[number]), regions[number]
-            if box is None:
-                return self._estimate(scanner, pixels, self.least_cell_)
-            size = max(*(box[2:] - box[:2]), _SMALLEST_POSE)
-            margins = _BOX_MARGIN * size * np.array([-1, -1, 1, 1])
-            x0, y0, x1, y1 = (box + margins).clip(0, pixels.shape[1::-1] * 2).astype(int)
-            crop = np.ascontiguousarray(pixels[y0:y1, x0:x1])
-            return self._estimate(scanner, crop, _BOX_SMALLEST * size / self.extent_) + (x0, y0)
-
         with showing_progress(self.verbose):
-            return np.array(list(map_items(estimate, range(len(images)), "Finding poses")))
+            jobs = list(zip(images, regions, strict=True))
+            return np.array(list(map_items(self._find, jobs, "Finding poses")))
 
     def score(self, images: Images, keypoints: ArrayLike) -> float:
         """`metrics.pck` of the predictions."""
         return pck(keypoints, self.predict(images))
 
-    def _estimate(self, scanner: Scanner, pixels: Pixels, least_cell: float) -> Doubles:
-        """The best placements vote, and each keypoint goes where most of their weight lies."""
+    def _find(self, job: tuple[Any, Doubles | None]) -> Doubles:
+        pixels, box = read_image(job[0]), job[1]
+        size, corner = np.array(pixels.shape[1::-1]), np.zeros(2, int)
+        if box is None:
+            low = min(self.least_share_, 1 / _MOST_CELLS) * size.max()
+            high = max(self.least_share_ * size.max(), _SMALLEST_CELL)
+            least_cell = float(np.clip(self.least_cell_, low, high))
+            prior, box = self.framing_, np.append(corner, size)
+        else:
+            box = box.clip(0, np.tile(size, 2))
+            side = max(*(box[2:] - box[:2]), _SMALLEST_POSE)
+            margins = _BOX_MARGIN * side * np.array([-1, -1, 1, 1])
+            corner, end = (box + margins).clip(0).astype(int).reshape(2, 2)
+            pixels = pixels[corner[1] : end[1], corner[0] : end[0]]
+            prior, least_cell = framing.IN_A_BOX, _BOX_SMALLEST * side / self.extent_
         nothing = np.full((len(self.keypoint_parts_), 2), np.nan)
-        if not pixels.size:
+        if (box[2:] <= box[:2]).any():
             return nothing
-        pyramid = scanner.pyramid(pixels, _LEAST_EXTENT * self.extent_, least_cell)
-        found = scanner.search(pyramid, -np.inf, _VOTERS)
-        if not len(found.scores):
+        scores, poses, cells = self._candidates(pixels, least_cell)
+        if not len(scores):
             return nothing
-        boxes = found.boxes.reshape(len(found.scores), -1, 2, 2)[:, self.keypoint_parts_]
-        points, radius = boxes.mean(axis=2), _RADIUS * (found.roots[0, 2] - found.roots[0, 0])
-        weights = np.exp(_SHARPNESS * (found.scores - found.scores[0]))
-        is_near = np.linalg.norm(points[:, None] - points, axis=3) <= radius
-        support = is_near * weights[:, None]  # For each voter: from whom, for which keypoint.
-        winners = support.sum(axis=1).argmax(axis=0)
-        shares = support[winners, :, np.arange(len(winners))].T[..., None]
-        keypoints: Doubles = (shares * points).sum(axis=0) / shares.sum(axis=0)
-        return keypoints.clip(0, pixels.shape[1::-1])
+        poses += corner
+        scores -= framing.costs(prior, framing.measure(poses - box[:2], cells, box[2:] - box[:2]))
+        return _vote(poses, scores, _RADIUS * cells[scores.argmax()]).clip(0, size)
 
-    def _derive(self) -> Scanner:
+    def _candidates(self, pixels: Pixels, least_cell: float) -> list[Doubles]:
+        """The scores, keypoints and cell sizes of the best placements, in the mirror image too."""
+        scanner, flips = self._derived()
+        each = []
+        for is_flipped in (False, True)[: 1 + (flips is not None)]:
+            seen = np.ascontiguousarray(pixels[:, ::-1] if is_flipped else pixels)
+            pyramid = scanner.pyramid(seen, _LEAST_EXTENT * self.extent_, least_cell)
+            found = scanner.search(pyramid, -np.inf, _VOTERS)
+            boxes = found.boxes.reshape(-1, len(scanner.templates[0].parts), 2, 2)
+            poses = boxes[:, self.keypoint_parts_].mean(axis=2)
+            if is_flipped:
+                poses = poses[:, flips] * [-1, 1] + [pixels.shape[1], 0]
+            cells = (found.roots[:, 2] - found.roots[:, 0]) / layout.PART_CELLS
+            each.append((found.scores, poses, cells))
+        return [np.concatenate(arrays) for arrays in zip(*each, strict=True)]
+
+    def _derive(self) -> tuple[Scanner, Ids | None]:
         (template,) = (Template(**fields) for fields in self.templates_)
         parts = self.keypoint_parts_
         if parts.dtype.kind != "i" or not np.isin(parts, np.arange(len(template.parts))).all():
             raise ValueError("the keypoints disagree with the template's parts")
+        if self.framing_.shape != (2, 4) or not (self.framing_[1] > 0).all():
+            raise ValueError("framing_ must hold four means and four spreads")
         check_number(self.extent_, "extent_", 1)
+        check_number(self.least_share_, "least_share_", 0, above=True)
         cell = check_number(self.least_cell_, "least_cell_", 0, above=True)
-        return Scanner([template], cell, PER_OCTAVE, mirror=False)
+        flips = None if self.flip_pairs_ is None else swaps(self.flip_pairs_, len(parts))
+        return Scanner([template], cell, PER_OCTAVE, mirror=False), flips
+
+
+def _vote(poses: Doubles, scores: Doubles, radius: float) -> Doubles:
+    """Each keypoint goes to the mean of the votes around the place where most weight lies."""
+    gaps = np.linalg.norm(poses[:, None] - poses, axis=3) / radius
+    # For each voter: from whom, for which keypoint.
+    support = np.exp((scores - scores.max())[:, None] - gaps**2 / 2)
+    winners = support.sum(axis=1).argmax(axis=0)
+    shares = support[winners, :, np.arange(len(winners))].T[..., None]
+    keypoints: Doubles = (shares * poses).sum(axis=0) / shares.sum(axis=0)
+    return keypoints
+
+
+def _size(image: Any) -> tuple[int, ...]:
+    return read_image(image).shape[1::-1]
 
 
 def _check_keypoints(keypoints: ArrayLike, count: int, names: Sequence[str] | None) -> Doubles:
@@ -208,17 +224,19 @@ def _check_keypoints(keypoints: ArrayLike, count: int, names: Sequence[str] | No
         raise ValueError(f"there are {points.shape[1]} keypoints but {len(names)} names")
     if np.isinf(points).any():
         raise ValueError("keypoints has an infinite value; a missing keypoint is NaN")
-    points[np.isnan(points).any(axis=2)] = np.nan
-    if len(never := np.flatnonzero(np.isnan(points[..., 0]).all(axis=0))):
-        raise ValueError(f"keypoint {never[0]} is missing from every pose, so it cannot be learned")
     return points
 
 
-def _sharing_an_image(images: Sequence[Any]) -> list[list[int]]:
-    """For each entry, the others that are the same file or the same object."""
-    held = list(images)
-    keys = [os.fspath(own) if isinstance(own, str | os.PathLike) else id(own) for own in held]
-    groups = defaultdict(list)
-    for number, key in enumerate(keys):
-        groups[key].append(number)
-    return [[other for other in groups[key] if other != number] for number, key in enumerate(keys)]
+def _usable(given: Doubles, sizes: Doubles) -> tuple[Ids, Doubles]:
+    """The numbers and keypoints of the poses to learn from. One outside its image is missing."""
+    is_inside = ((given >= 0) & (given <= sizes[:, None])).all(axis=2, keepdims=True)
+    poses = np.where(is_inside, given, np.nan)
+    used = np.flatnonzero(layout.extents(poses) >= _SMALLEST_POSE)
+    if not len(used):
+        raise ValueError(
+            f"no pose is usable: each needs two keypoints in its image, at least {_SMALLEST_POSE} "
+            "pixels apart"
+        )
+    if len(never := np.flatnonzero(np.isnan(poses[used, :, 0]).all(axis=0))):
+        raise ValueError(f"keypoint {never[0]} is missing from every pose, so it cannot be learned")
+    return used, poses[used]

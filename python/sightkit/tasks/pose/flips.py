@@ -21,8 +21,11 @@ def flip_order(keypoints: Doubles, pairs: Any) -> Ids | None:
         return None
     if isinstance(pairs, str) and pairs == "auto":
         return _infer(keypoints[:_MOST_POSES])
-    order = np.arange(keypoints.shape[1])
-    given = check_pairs(pairs, len(order), "flip_pairs")
+    return swaps(pairs, keypoints.shape[1])
+
+
+def swaps(pairs: Any, count: int) -> Ids:
+    order, given = np.arange(count), check_pairs(pairs, count, "flip_pairs")
     if len(np.unique(given)) < 2 * len(given):
         raise ValueError("flip_pairs must not name a keypoint twice")
     for left, right in given:

@@ -24,8 +24,9 @@ _PIXELS_PER_CELL = 3.5  # That a typical object should bring.
 _SPACING = 3.5  # Cells between neighbouring parts along a limb.
 _MOST_BETWEEN = 2  # Parts on a limb.
 _UNSHORTENED = 75  # The percentile of an object's limbs that is taken to lie in the image's plane.
-_LEAST_POSES = 10  # For each type.
-_FIRST_SPRING = (0.05, 0, 0.05, 0)
+_LEAST_VIEWS = 100  # For each type.
+_FIRST_SPRING = (0.08, 0, 0.08, 0)
+_FIRST_BIAS = 0.1  # Times the logarithm of how often two types go together.
 _REACH = 4
 
 
@@ -100,7 +101,7 @@ def lay_out(keypoints: Doubles, tree: Edges) -> Layout:
 def blank_template(
     centres: Doubles, parents: Ids, most_types: int, generator: np.random.Generator
 ) -> tuple[Template, Ids]:
-    """A template without weights, and each pose's type of each part, or -1 if it is unknown.
+    """A template without filters, and each view's type of each part, or -1 if it is unknown.
 
     Types are clusters of a part's offset from its parent; the root's, of those of its children.
     """
@@ -110,7 +111,7 @@ def blank_template(
         offsets = (centres[:, [part]] - centres[:, others]).reshape(len(centres), -1)
         is_known = np.isfinite(offsets).all(axis=1)
         places = len(np.unique(offsets[is_known].round(), axis=0))
-        count = min(most_types, is_known.sum() // _LEAST_POSES, places)
+        count = min(most_types, is_known.sum() // _LEAST_VIEWS, places)
         if count:
             clusters = KMeans(count, n_init=3, random_state=generator).fit(offsets[is_known])
             types[is_known, part] = clusters.labels_
@@ -120,13 +121,20 @@ def blank_template(
                 offsets[is_known, :2].sum(axis=0, keepdims=True) / max(is_known.sum(), 1)
             )
     counts = np.array([len(own) for own in anchors])
+    biases = []
+    for part, parent in enumerate(parents):
+        above = types[:, parent] if part else np.zeros(len(types), int)
+        together = np.zeros((counts[parent] if part else 1, counts[part]))
+        is_known = (above >= 0) & (types[:, part] >= 0)
+        np.add.at(together, (above[is_known], types[is_known, part]), 1)
+        biases.append(np.log(together.ravel() / max(together.max(), 1) + 0.01))
     sides = np.full(len(parents), PART_CELLS)
     template = Template(
         np.column_stack([parents, sides, sides, counts, 0 * sides]),
         np.rint(np.concatenate(anchors)).astype(np.int64),
         np.zeros(counts.sum() * PART_CELLS**2 * CHANNELS, np.float32),
         np.tile(np.array(_FIRST_SPRING), (counts.sum(), 1)),
-        np.zeros(counts[0] + counts[1:] @ counts[parents[1:]]),
+        _FIRST_BIAS * np.concatenate(biases),
         _REACH,
         (0.0, 0.0),
     )

@@ -1,111 +1,85 @@
-"""Training a pose model. Its negatives are poses in the same images that have every part wrong."""
+"""Training a pose model: in each view, the true pose must beat every other by how wrong that is."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from sightkit._base.boxes import paired_iou, suppress
 from sightkit._base.parallel import map_items
-from sightkit._base.rows import Doubles
-from sightkit.io.images import Pixels, read_image
+from sightkit._base.progress import stage
+from sightkit._base.rows import Doubles, Ids
+from sightkit.io.images import read_image
 from sightkit.tasks.pose.layout import PART_CELLS, Layout, blank_template
-from sightkit.tasks.pose.views import View
-from sightkit.tasks.scanning.machine import Examples, Machine
+from sightkit.tasks.pose.views import Crop, make_views
+from sightkit.tasks.scanning.examples import Examples
+from sightkit.tasks.scanning.ranker import Ranker
 from sightkit.tasks.scanning.scanner import Scanner, Targets
-from sightkit.tasks.scanning.trainer import Trainer
+from sightkit.tasks.scanning.template import Template
 
 PER_OCTAVE = 5
 
-_COSTS = (0.002, 0.004)  # Of a negative and a positive.
-_OVERLAPS = (0.5, 0.25)  # Of each placed part with its target: if they can, and at least.
-_FIRST_PULL, _PULL = 10.0, 1.0
-_WRONG = 0.2  # A part that overlaps its target no more is in the wrong place.
-_SMALLEST = 0.8  # Of an object's scale, to mine down to.
-_NEGATIVES_PER_VIEW = 8
-_MINED_VIEWS = 4
+_VIEWS_PER_POSE, _LEAST_VIEWS, _MOST_VIEWS = 40, 800, 32_000
+_VIEWS_PER_STEP = 8
+_RATE = 0.22  # Over the root of the number of views.
+_MARGIN, _LEAST_MARGIN = 0.27, 6  # Around a pose: of its extent, and in cells.
+_OVERLAP, _PULL = 0.25, 2.0  # Of each part of the true placement with its target.
+_RIVAL_LEVELS = (-2, -1, 1, 2, 3, 4)  # Each view is searched at its own scale and one of these.
+_KEPT_CROPS = 1500  # Of about 300 kB each.
 
 
-class PoseTrainer(Trainer):
-    """`others[i]` holds the poses of the other objects in image i."""
+def train_template(
+    images: Sequence[Any],
+    poses: Doubles,
+    zooms: Doubles,
+    flips: Ids | None,
+    layout: Layout,
+    cell: float,
+    extent: float,
+    n_types: int,
+    generator: np.random.Generator,
+) -> Template:
+    """`zooms` brings each pose to cells of `cell` pixels, with about `extent` along it."""
+    count = int(np.clip(_VIEWS_PER_POSE * len(poses), _LEAST_VIEWS, _MOST_VIEWS))
+    margin = cell * max(_MARGIN * extent, _LEAST_MARGIN)
+    views = make_views(poses, zooms, margin, flips, count, generator)
+    centres = layout.centres(np.array([view.keypoints for view in views]))
+    boxes = np.tile(centres, 2) + PART_CELLS * cell / 2 * np.array([-1, -1, 1, 1])
+    template, types = blank_template(centres / cell, layout.parents, n_types, generator)
+    rival_cells = cell * 2 ** (generator.choice(_RIVAL_LEVELS, count) / PER_OCTAVE)
 
-    def __init__(
-        self,
-        images: Sequence[Any],
-        keypoints: Doubles,
-        others: Sequence[Doubles],
-        views: list[list[View]],
-        layout: Layout,
-        cell: float,
-        extent: float,
-        n_types: int,
-        cache_bytes: float,
-        generator: np.random.Generator,
-    ) -> None:
-        self._images, self._others, self._views, self._layout = images, others, views, layout
-        self._cell, self._extent, self._pass = cell, extent, 0
-        self._centres = np.array(
-            [
-                [layout.centres(view.keypoints(pose)) for view in own]
-                for pose, own in zip(keypoints, views, strict=True)
-            ]
+    @lru_cache(_KEPT_CROPS)
+    def crop(number: int) -> Crop:
+        return Crop.of(read_image(images[number]), poses[number], zooms[number], margin)
+
+    def contrast(scanner: Scanner, i: int) -> list[Examples]:
+        """The best placement near the truth, and the best when overlap with it counts against."""
+        pixels = views[i].render(crop(views[i].pose))
+        own, other = (scanner.level(pixels, size) for size in (cell, rival_cells[i]))
+        true = scanner.search(own, -np.inf, 1, Targets(boxes[i], types[i], _OVERLAP, _PULL))
+        if not len(true.scores):
+            return []
+        wrong = Targets(boxes[i], pull=-1)
+        rival, level = max(
+            ((scanner.search(level, -np.inf, 1, wrong), level) for level in (own, other)),
+            key=lambda pair: pair[0].scores.max(initial=-np.inf),
         )
-        flat = self._centres.reshape(-1, *self._centres.shape[2:])
-        template, types = blank_template(flat / cell, layout.parents, n_types, generator)
-        self._types = types.reshape(self._centres.shape[:3])
-        machine = Machine(template, _COSTS, cache_bytes)
-        super().__init__([machine], np.array([_SMALLEST * cell]), PER_OCTAVE, mirror=False)
+        return [
+            Examples.of(true, scanner.describe(own, true), i, True),
+            Examples.of(rival, scanner.describe(level, rival), i, False),
+        ]
 
-    def place(self) -> int:
-        """Returns the number of objects that could be placed."""
-        placer, (machine,) = self.placer(np.array([0])), self.machines
-        pull = _PULL if machine.has_negatives else _FIRST_PULL
-
-        def place(number: int) -> list[tuple[int, Examples]]:
-            placed = []
-            for view, pixels in self._render(number, range(len(self._views[number]))):
-                boxes, types = self._boxes(self._centres[number, view]), self._types[number, view]
-                for overlap in _OVERLAPS:
-                    pyramid, found = placer.place(
-                        pixels, Targets(boxes, types, overlap, 1, pull), view
-                    )
-                    if len(found.scores):
-                        codes = placer.describe(pyramid, found)
-                        placed.append((0, Examples.of(found, codes, number, True)))
-                        break
-            return placed
-
-        found = list(map_items(place, range(len(self._images)), "Placing"))
-        self.learn(found, True)
-        return sum(map(bool, found))
-
-    def mine_all(self, generator: np.random.Generator) -> None:
-        """Each call takes other views."""
-        self.mine(generator.permutation(len(self._images)), 2)
-        self._pass += 1
-
-    def _negatives(self, scanner: Scanner, image: int) -> list[tuple[int, Examples]]:
-        count, mined = len(self._views[image]), []
-        views = np.unique((self._pass * _MINED_VIEWS + np.arange(_MINED_VIEWS)) % count)
-        for view, pixels in self._render(image, views.tolist()):
-            pyramid = scanner.pyramid(pixels, self._extent)
-            wrong = Targets(self._boxes(self._centres[image, view]), most=_WRONG)
-            found = scanner.search(pyramid, self._thresholds(), 4 * _NEGATIVES_PER_VIEW, wrong)
-            others = self._layout.centres(self._views[image][view].keypoints(self._others[image]))
-            parts = found.boxes.reshape(len(found.scores), 1, len(wrong.boxes), 4)
-            on_others = (paired_iou(parts, self._boxes(others)) > _WRONG).mean(axis=2)
-            found = found.take((on_others < 0.5).all(axis=1))
-            found = found.take(suppress(found.roots, found.scores)[:_NEGATIVES_PER_VIEW])
-            if len(found.scores):
-                key = image * count + view
-                mined.append((0, Examples.of(found, scanner.describe(pyramid, found), key, False)))
-        return mined
-
-    def _render(self, number: int, views: Sequence[int]) -> Iterator[tuple[int, Pixels]]:
-        image = Image.fromarray(read_image(self._images[number]))
-        return ((view, self._views[number][view].render(image)) for view in views)
-
-    def _boxes(self, centres: Doubles) -> Doubles:
-        half = PART_CELLS * self._cell / 2
-        return np.concatenate([centres - half, centres + half], axis=-1)
+    ranker, has_learned = Ranker(template, _RATE / math.sqrt(count)), False
+    with stage("Learning poses", count) as advance:
+        for start in range(0, count, _VIEWS_PER_STEP):
+            scanner = Scanner([ranker.template], cell, PER_OCTAVE, mirror=False)
+            batch = range(count)[start : start + _VIEWS_PER_STEP]
+            pairs = map_items(partial(contrast, scanner), batch, "")
+            if examples := [example for pair in pairs for example in pair]:
+                ranker.step(Examples.joined(examples))
+                has_learned = True
+            advance(len(batch))
+    if not has_learned:
+        raise ValueError("no pose could be placed: their limbs differ too much")
+    return ranker.averaged()

@@ -1,7 +1,7 @@
-"""More poses from few: each object turned, flipped and brought to one scale."""
+"""More poses from few: each object turned, flipped, stretched and brought to one scale."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from PIL import Image
@@ -9,66 +9,70 @@ from PIL import Image
 from sightkit._base.rows import Doubles, Ids
 from sightkit.io.images import Pixels
 
-_ENOUGH_VIEWS, _MOST_VIEWS = 1600, 24  # In all, and of one object.
-_LARGEST_ANGLE = math.radians(20)
+_LARGEST_ANGLE = math.radians(25)
 _STRETCH = 0.1  # The most, as a logarithm.
-_MARGIN = 14  # Cells around the keypoints, from which the negatives come.
+
+
+class Crop(NamedTuple):
+    """The surroundings of a pose. A point p of the image is at `(p - corner) / factor`."""
+
+    image: Image.Image
+    corner: Ids
+    factor: int
+
+    @classmethod
+    def of(cls, pixels: Pixels, pose: Doubles, zoom: float, margin: float) -> Self:
+        """Shrunk by as much of `zoom` as is whole. Beyond the image, its last pixels repeat."""
+        factor, reach = max(1, int(1 / zoom)), margin / zoom
+        low = np.floor(np.nanmin(pose, axis=0) - reach).astype(int)
+        high = np.ceil(np.nanmax(pose, axis=0) + reach).astype(int)
+        start, end = low.clip(0), np.minimum(high, pixels.shape[1::-1])
+        inside = Image.fromarray(pixels[start[1] : end[1], start[0] : end[0]]).reduce(factor)
+        before, after = (start - low) // factor, (high - end) // factor
+        padding = [(before[1], after[1]), (before[0], after[0]), (0, 0)][: pixels.ndim]
+        padded = np.pad(np.asarray(inside), padding, "edge")
+        return cls(Image.fromarray(padded), start - factor * before, factor)
 
 
 class View(NamedTuple):
     """A point p of the image is seen at `matrix @ p + shift`."""
 
+    pose: int
+    keypoints: Doubles
     matrix: Doubles
     shift: Doubles
     size: Ids
-    order: Ids  # Of the keypoints.
 
-    def keypoints(self, given: Doubles) -> Doubles:
-        return given[..., self.order, :] @ self.matrix.T + self.shift
-
-    def render(self, image: Image.Image) -> Pixels:
-        """Beyond its edges, the image's last pixels repeat."""
+    def render(self, crop: Crop) -> Pixels:
         inverse = np.linalg.inv(self.matrix)
-        corners = (self.size * np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) - self.shift) @ inverse.T
-        factor = max(1, int(np.linalg.det(inverse @ inverse) ** 0.25))
-        low, high = np.floor(corners.min(axis=0)).astype(int), np.ceil(corners.max(axis=0))
-        start, end = low.clip(0, np.subtract(image.size, 1)), np.minimum(high, image.size)
-        part = np.asarray(image.reduce(factor, (*start, *np.maximum(end, start + 1).astype(int))))
-        before = (start - low).clip(0) // factor + 2
-        after = (high - end).astype(int) // factor + 2
-        padding = [(before[1], after[1]), (before[0], after[0]), (0, 0)][: part.ndim]
-        padded = Image.fromarray(np.pad(part, padding, "edge"))
-        offset = (-inverse @ self.shift - start) / factor + before
-        affine = np.column_stack([inverse / factor, offset]).ravel().tolist()
-        size = tuple(self.size.tolist())
+        affine = np.column_stack([inverse, -inverse @ self.shift - crop.corner]) / crop.factor
+        size, terms = tuple(self.size.tolist()), affine.ravel().tolist()
         return np.asarray(
-            padded.transform(size, Image.Transform.AFFINE, affine, Image.Resampling.BICUBIC)
+            crop.image.transform(size, Image.Transform.AFFINE, terms, Image.Resampling.BILINEAR)
         )
 
 
 def make_views(
-    keypoints: Doubles,
+    poses: Doubles,
     zooms: Doubles,
-    cell: float,
+    margin: float,
     flips: Ids | None,
+    count: int,
     generator: np.random.Generator,
-) -> list[list[View]]:
-    """For each pose. Its first view is upright, and every second is flipped if `flips` allows."""
-    count, views = int(np.clip(_ENOUGH_VIEWS // len(keypoints), 1, _MOST_VIEWS)), []
-    same = np.arange(keypoints.shape[1])
-    for number, (pose, zoom) in enumerate(zip(keypoints, zooms, strict=True)):
-        own = []
-        for view in range(count):
-            angle, *stretches = generator.uniform(-1, 1, 3) * (view > 1)
-            cos, sin = math.cos(angle * _LARGEST_ANGLE), math.sin(angle * _LARGEST_ANGLE)
-            order = flips if flips is not None and (number + view) % 2 else same
-            scales = zoom * np.exp(_STRETCH * np.array(stretches)) * [1 if order is same else -1, 1]
-            matrix = np.array([[cos, -sin], [sin, cos]]) * scales
-            seen = pose @ matrix.T
-            low, high = np.nanmin(seen, axis=0), np.nanmax(seen, axis=0)
-            margin = cell * (_MARGIN + generator.uniform(0, 1, 2))
-            own.append(
-                View(matrix, margin - low, np.ceil(high - low + 2 * margin).astype(int), order)
-            )
-        views.append(own)
+) -> list[View]:
+    """All poses take their turn before any is repeated. `margin` is in pixels of the views."""
+    turns = [generator.permutation(len(poses)) for _ in range(math.ceil(count / len(poses)))]
+    views = []
+    for number in np.concatenate(turns)[:count].tolist():
+        angle, side, *stretches = generator.uniform(-1, 1, 4)
+        cos, sin = math.cos(angle * _LARGEST_ANGLE), math.sin(angle * _LARGEST_ANGLE)
+        pose, scales = poses[number], zooms[number] * np.exp(_STRETCH * np.array(stretches))
+        if flips is not None and side < 0:
+            pose, scales = pose[flips], scales * [-1, 1]
+        matrix = np.array([[cos, -sin], [sin, cos]]) * scales
+        seen = pose @ matrix.T
+        # So that the keypoints fall anywhere within their cells.
+        shift = margin * generator.uniform(0.8, 1, 2) - np.nanmin(seen, axis=0)
+        size = np.ceil(np.nanmax(seen, axis=0) + shift + 0.9 * margin).astype(int)
+        views.append(View(number, seen + shift, matrix, shift, size))
     return views

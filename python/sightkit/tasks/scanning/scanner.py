@@ -47,7 +47,6 @@ class Targets(NamedTuple):
     boxes: Doubles
     types: Ids | None = None
     least: float = 0
-    most: float = 1
     pull: float = 0
 
 
@@ -80,6 +79,10 @@ class Scanner:
         largest = (pixels.shape[1::-1] / (_LEAST_FIT * boxes)).min(axis=1).max()
         count = math.floor(self._per_octave * math.log2(largest / cell)) + 1
         return self._build(pixels, cell, count)
+
+    def level(self, pixels: Pixels, cell: float) -> Any:
+        """A pyramid of one scale."""
+        return self._build(pixels, cell, 1)
 
     def search(
         self,

@@ -10,6 +10,7 @@ from sightkit import _native
 from sightkit._base.rows import Doubles, Ids
 
 CHANNELS = 32
+CODES_PER_UNIT = 127 / 0.4  # Of HOG as its paper scales it, which is what costs and rates refer to.
 MIRRORED_CHANNELS = np.array([_native.core.mirrored_channel(k) for k in range(CHANNELS)])
 
 

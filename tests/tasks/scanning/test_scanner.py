@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import maximum_filter
 
 from sightkit._base.boxes import box_iou
-from sightkit.tasks.scanning.examples import Examples
-from sightkit.tasks.scanning.machine import Machine
+from sightkit.tasks.scanning.examples import Columns, Examples
 from sightkit.tasks.scanning.scanner import Scanner, Targets, cells_under
 from sightkit.tasks.scanning.template import Template, mirror
 from tests.pictures import picture
@@ -59,13 +58,15 @@ def test_the_svm_scores_a_placement_as_the_search_did(seed, is_fine):
     generator = np.random.default_rng(seed)
     blank = random_tree(generator, is_fine)
     rest = generator.uniform(1e-4, 1e-3, blank.springs.size + len(blank.biases) + 1)
-    machine, weights = Machine(blank, (1, 1), 1e6), np.append(blank.weights, rest)
-    scanner = Scanner([machine._unpack(weights)], 9, 2, mirror=True)
+    columns, weights = Columns(blank), np.append(blank.weights, rest)
+    scanner = Scanner([columns.template(weights)], 9, 2, mirror=True)
     pyramid = scanner.pyramid(picture(seed % 3, 70, 90))
     found = scanner.search(pyramid, -np.inf)
     examples = Examples.of(found, scanner.describe(pyramid, found), 0, False)
     assert found.is_mirrored.any()
-    assert machine._trainer(examples).scores(weights) == pytest.approx(found.scores, abs=0.1)
+    rows, shares = columns.rows(examples), generator.normal(size=len(found.scores))
+    assert rows.scores(weights) == pytest.approx(found.scores, abs=0.2)  # 8-bit filters.
+    assert rows.combine(shares) @ weights == pytest.approx(shares @ rows.scores(weights), abs=0.01)
 
 
 def test_a_placement_overlaps_its_target():

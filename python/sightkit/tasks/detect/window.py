@@ -168,9 +168,10 @@ class WindowDetector(Detector):
             inputs = regression.inputs_of(scanner, pyramid, own)
             boxes[is_own] = regression.shifted(own, inputs, self.box_weights_[template])
         parts = found.boxes.reshape(len(rows), found.types.shape[1], 4)[:, 1:]
+        # Windows of different sizes may have been moved onto one object.
         return Detections(
             clipped(boxes, pixels),
             scores[rows],
             self.classes_[classes[rows]],
             parts=clipped(parts, pixels) if parts.shape[1] else None,
-        )
+        )[suppress(boxes, scores[rows], classes[rows], MAX_OVERLAP, MAX_COVER)]

@@ -19,6 +19,16 @@ endif()
 set(SIGHTKIT_LEVELS "${all_levels}" CACHE STRING "The instruction sets of the Python modules")
 set(SIGHTKIT_CORE_LEVEL baseline CACHE STRING "The instruction set of sightkit::core")
 
+foreach(level IN LISTS SIGHTKIT_LEVELS SIGHTKIT_CORE_LEVEL)
+  if(NOT level IN_LIST all_levels)
+    message(FATAL_ERROR "'${level}' is none of this platform's instruction sets: ${all_levels}")
+  endif()
+endforeach()
+if(CMAKE_CXX_COMPILER_ID STREQUAL MSVC OR
+   (CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12))
+  message(FATAL_ERROR "sightkit needs the vector extensions of g++ 12 or later, or of Clang")
+endif()
+
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)

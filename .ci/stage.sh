@@ -8,8 +8,7 @@ unset PYTHONPATH SIGHTKIT_DATA SIGHTKIT_ISA
 [[ -d $checks/venv ]] || python3 -m venv "$checks/venv"
 source "$checks/venv/bin/activate"
 pip install --quiet --disable-pip-version-check uv
-uv pip install --quiet --compile-bytecode -r pyproject.toml --extra test \
-  cmake ninja pybind11 'cmeel-eigen<4'
+uv pip install --quiet --compile-bytecode -r pyproject.toml --extra test --group cpp
 packages=$(python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
 
 # configure NAME SOURCE CMAKE_OPTION...

@@ -1,8 +1,8 @@
 // Lets AddressSanitizer see where an Eigen array ends.
 //
 // Eigen aligns an array by placing it inside a larger block, whose spare bytes would hide a vector
-// load that runs over the end. With EIGEN_MALLOC_ALREADY_ALIGNED it asks for the exact size, and the
-// linker's --wrap sends it here.
+// load that runs over the end. With EIGEN_MALLOC_ALREADY_ALIGNED it asks for the exact size, and
+// the linker's --wrap sends it here.
 #include <malloc.h>
 
 #include <algorithm>

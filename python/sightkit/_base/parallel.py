@@ -1,11 +1,14 @@
-"""The one `map` that spreads images over threads, and the cap of `n_jobs`."""
+"""The one `map` that spreads images over threads or a cluster, and the cap of `n_jobs`."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from threading import Event
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
+
+from joblib.parallel import get_active_backend
 
 from sightkit import _native
 from sightkit._base.checks import check_whole
@@ -34,39 +37,109 @@ def limited_to(n_jobs: int | None) -> Iterator[None]:
         _native.core.limit_this_thread(before)
 
 
+class Portable(Generic[Item, Result]):
+    """Marks the function `make(*arguments)` as one that `map_items` may run on a cluster.
+
+    `make` and its arguments are pickled, once, and each worker calls it. So the function itself may
+    hold C++ objects. Whoever marks a function promises that all it does is in its result, since it
+    sees copies and may run twice; and that it opens files by `read_image` or `callers_path`.
+    The images belong in the items, and not in what `make` holds.
+    """
+
+    def __init__(self, make: Callable[..., Callable[[Item], Result]], *arguments: Any) -> None:
+        self.recipe = partial(make, *arguments)
+        self._function = self.recipe()  # A bad setting is reported before anything is sent.
+
+    def __call__(self, item: Item) -> Result:
+        return self._function(item)
+
+
 def map_items(
     function: Callable[[Item], Result], items: Sequence[Item], label: str
 ) -> Generator[Result, None, None]:
     """Yield `function(item)` for each item, in order. The first error in that order is raised.
 
-    Each thread takes whole items and keeps the core's loops to itself, so cores are not
-    oversubscribed. With fewer items than threads, the core's loops use the threads instead.
+    A `Portable` runs on the cluster while joblib's backend is Dask. Any other function always runs
+    on threads of this process, and may share whatever it likes with the caller.
+    """
+    with stage(label, len(items)) as advance:
+        done = 0
+        if isinstance(function, Portable) and len(items) > 1 and (backend := _dask_backend()):
+            from sightkit._base.cluster import map_on_cluster
+
+            done = yield from map_on_cluster(backend, function.recipe, items, advance)
+        yield from _map_on_threads(function, items, range(done, len(items)), advance)
+
+
+def groups_for_cluster(items: Sequence[Item], most: int) -> Sequence[Sequence[Item]]:
+    """Runs of items, for work that is quicker on several at once. Empty without a cluster."""
+    if len(items) < 2 or not (backend := _dask_backend()):
+        return []
+    from sightkit._base.cluster import count_threads
+
+    return _Groups(items, max(1, min(most, len(items) // (4 * count_threads(backend)))))
+
+
+class _Groups(Sequence[Sequence[Item]]):
+    """Cut on demand, since the items may be loaded on demand."""
+
+    def __init__(self, items: Sequence[Item], size: int) -> None:
+        self._items, self._starts = items, range(0, len(items), size)
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def __getitem__(self, index: Any) -> Any:
+        first = self._starts[index]
+        return [self._items[i] for i in range(len(self._items))[first : first + self._starts.step]]
+
+
+def _dask_backend() -> Any:
+    """None under joblib's other backends: threads already use this machine's cores, without copies.
+
+    None also within a task, which could wait for ever for tasks that need its thread.
+    """
+    backend = get_active_backend()[0]
+    if type(backend).__name__ != "DaskDistributedBackend":
+        return None
+    from sightkit._base.cluster import is_in_task
+
+    return None if is_in_task() else backend
+
+
+def _map_on_threads(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    places: range,
+    advance: Callable[[int], None],
+) -> Iterator[Result]:
+    """Each thread takes whole items and keeps the core's loops to itself.
+
+    So cores are not oversubscribed. With fewer items than threads, the loops use the threads.
     """
     threads = _native.core.num_threads()
-    with stage(label, len(items)) as advance:
-        if threads == 1 or len(items) < threads:
-            for item in items:
-                yield function(item)
-                advance(1)
-            return
+    if threads == 1 or len(places) < threads:
+        for place in places:
+            yield function(items[place])
+            advance(1)
+        return
 
-        size = max(1, min(_LARGEST_BATCH, len(items) // (_BATCHES_AHEAD * threads)))
-        stopped = Event()
+    size = max(1, min(_LARGEST_BATCH, len(places) // (_BATCHES_AHEAD * threads)))
+    stopped = Event()
 
-        def run(start: int) -> list[Result]:
-            batch = range(start, min(len(items), start + size))
-            results = [function(items[i]) for i in batch if not stopped.is_set()]
-            advance(len(results))
-            return results
+    def run(batch: range) -> list[Result]:
+        results = [function(items[i]) for i in batch if not stopped.is_set()]
+        advance(len(results))
+        return results
 
-        with ThreadPoolExecutor(threads, "sightkit", _native.core.limit_this_thread, (1,)) as pool:
-            waiting: deque[Future[list[Result]]] = deque()
-            try:
-                for start in range(0, len(items), size):
-                    waiting.append(pool.submit(run, start))
-                    if len(waiting) > _BATCHES_AHEAD * threads:
-                        yield from waiting.popleft().result()
-                while waiting:
+    with ThreadPoolExecutor(threads, "sightkit", _native.core.limit_this_thread, (1,)) as pool:
+        waiting: deque[Future[list[Result]]] = deque()
+        try:
+            for start in range(0, len(places), size):
+                waiting.append(pool.submit(run, places[start : start + size]))
+                if len(waiting) > _BATCHES_AHEAD * threads:
                     yield from waiting.popleft().result()
-            finally:
-                stopped.set()
+            while waiting:
+                yield from waiting.popleft().result()
+        finally:
+            stopped.set()

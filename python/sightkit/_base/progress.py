@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from sightkit._base.workplace import is_on_worker
+
 _is_shown = ContextVar("sightkit_progress", default=False)
 
 
@@ -20,7 +22,7 @@ def showing_progress(verbose: bool | int) -> Iterator[None]:
 @contextmanager
 def stage(label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """One bar, which pulses if there is no total. Yields the function that advances it."""
-    if not (_is_shown.get() and sys.stderr and sys.stderr.isatty()):
+    if not (_is_shown.get() and sys.stderr and sys.stderr.isatty()) or is_on_worker():
         yield lambda _: None
         return
     from rich.console import Console

@@ -1,11 +1,12 @@
 """k-means clustering. cpp/sightkit/cluster describes the algorithms."""
 
 import warnings
+from collections.abc import Iterator
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
@@ -15,14 +16,16 @@ from sightkit._base.checks import Seed, check_choice, check_number, check_seed, 
 from sightkit._base.estimators import Transformer
 from sightkit._base.progress import showing_progress, stage
 from sightkit._base.rows import Doubles, Ids, Rows, check_rows, check_weights
+from sightkit.arrays.chunked_lloyd import ChunkedLloyd, assign, offset_sums
+from sightkit.arrays.chunks import Chunks, by_chunk, check_data, example_of
 from sightkit.arrays.distances import pairwise_distances
 from sightkit.arrays.quantize import Vocabulary
-
-_ROWS_AT_ONCE = 8192
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transformer):  # type: ignore[misc]
     """k-means with exact assignments, under scikit-learn's names.
+
+    X may be a Dask array, whose chunks then stay where they are. See docs/scaling.md.
 
     Parameters
     ----------
@@ -106,30 +109,26 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transformer):  # typ
         self.labels_, self.inertia_ = self._assign(rows, weights)
         self.inertia_history_ = np.append(self.inertia_history_, self.inertia_)
         self.counts_ = self.counts_ + np.bincount(self.labels_, weights, len(self.counts_))
-        moves = np.zeros(self.cluster_centers_.shape)
-        for first in range(0, len(rows), _ROWS_AT_ONCE):
-            part = slice(first, first + _ROWS_AT_ONCE)
-            labels = self.labels_[part]
-            places = (labels, np.arange(len(labels)))
-            members = csr_array((weights[part], places), shape=(len(moves), len(labels)))
-            moves += members @ np.subtract(rows[part], self.cluster_centers_[labels], dtype=float)
+        moves = offset_sums(rows, weights, self.cluster_centers_, self.labels_)
         moves /= np.where(self.counts_ > 0, self.counts_, 1)[:, None]
         self.cluster_centers_ = (self.cluster_centers_ + moves).astype(self.cluster_centers_.dtype)
         return self
 
     def predict(self, X: ArrayLike) -> Ids:
         """The nearest centre to each row."""
-        rows = self._check_X(X, reset=False).rows
-        return self._derived().nearest(rows)  # type: ignore[no-any-return]
+        return by_chunk(self._nearest, check_data(self, X, reset=False))
 
     def transform(self, X: ArrayLike) -> Rows:
         """The distance from each row to each centre."""
-        return pairwise_distances(self._check_X(X, reset=False).rows, self.cluster_centers_)
+        data = check_data(self, X, reset=False)
+        return by_chunk(partial(pairwise_distances, Y=self.cluster_centers_), data)
 
     def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """The negative of the inertia of X."""
-        rows = self._check_X(X, reset=False).rows
-        return -self._assign(rows, check_weights(sample_weight, len(rows)))[1]
+        data = check_data(self, X, reset=False)
+        weights = check_weights(sample_weight, len(data))
+        squares = by_chunk(lambda rows: assign(self._derived(), rows)[1], data)
+        return -float((weights * squares).sum())
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -141,7 +140,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transformer):  # typ
         return len(self.cluster_centers_)
 
     def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        rows = self._check_X(X, reset=True).rows
+        rows = check_data(self, X, reset=True)
         weights = check_weights(sample_weight, len(rows))
         clusters = check_whole(self.n_clusters, "n_clusters", 1)
         rounds = check_whole(self.max_iter, "max_iter", 0)
@@ -150,15 +149,24 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transformer):  # typ
         if len(rows) < clusters:
             raise ValueError(f"n_samples={len(rows)} should be >= n_clusters={clusters}")
         generator = check_seed(self.random_state)
-        runs = (
-            _native.core.lloyd(
-                rows, weights, self._start(rows, weights, generator), rounds, tolerance
-            )
-            for _ in range(self._count_runs())
-        )
+        start = self._given_start(example_of(rows).shape[1])
+
+        def in_memory(rows: Rows, count: int) -> Iterator[tuple[Rows, Ids, Doubles]]:
+            for _ in range(count):
+                centres = self._start(rows, weights, generator) if start is None else start
+                yield _native.core.lloyd(rows, weights, centres, rounds, tolerance)
+
+        def in_chunks(chunks: Chunks, count: int) -> Iterator[tuple[Rows, Ids, Doubles]]:
+            lloyd = ChunkedLloyd(chunks, None if sample_weight is None else weights)
+            for _ in range(count):
+                centres = lloyd.start(self._start, clusters, generator) if start is None else start
+                yield lloyd.run(centres, rounds, tolerance)
+
+        count = self._count_runs()
+        runs = in_chunks(rows, count) if isinstance(rows, Chunks) else in_memory(rows, count)
         with showing_progress(self.verbose), stage("Clustering"):
             centres, self.labels_, history = min(runs, key=lambda run: run[2][-1])
-        self.cluster_centers_ = centres.astype(np.result_type(rows, np.float32))
+        self.cluster_centers_ = centres.astype(np.result_type(example_of(rows), np.float32))
         self.inertia_history_ = history
         self.inertia_ = float(history[-1])
         self.n_iter_ = len(history) - 1
@@ -170,8 +178,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transformer):  # typ
         return Vocabulary(self.cluster_centers_)
 
     def _assign(self, rows: Rows, weights: Doubles) -> tuple[Ids, float]:
-        distances, labels = self._derived().index_for(rows).top_k(rows, 1, None, None)
-        return labels[:, 0], float((weights * distances[:, 0] ** 2).sum())
+        labels, squares = assign(self._derived(), rows)
+        return labels, float((weights * squares).sum())
+
+    def _nearest(self, rows: Rows) -> Ids:
+        return self._derived().nearest(rows)  # type: ignore[no-any-return]
 
     def _count_runs(self) -> int:
         if self.n_init == "auto":
@@ -179,13 +190,17 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transformer):  # typ
         runs = check_whole(self.n_init, "n_init", 1)
         return runs if isinstance(self.init, str) else 1  # Runs from one start all end alike.
 
+    def _given_start(self, width: int) -> Rows | None:
+        if isinstance(self.init, str):
+            check_choice(self.init, "init", ["k-means++", "random"])
+            return None
+        centres = check_rows(self.init, "init").rows
+        if centres.shape != (wanted := (self.n_clusters, width)):
+            raise ValueError(f"init has shape {centres.shape}, but must have shape {wanted}")
+        return centres
+
     def _start(self, rows: Rows, weights: Doubles, generator: np.random.Generator) -> Rows:
-        if not isinstance(self.init, str):
-            centres = check_rows(self.init, "init").rows
-            if centres.shape != (wanted := (self.n_clusters, rows.shape[1])):
-                raise ValueError(f"init has shape {centres.shape}, but must have shape {wanted}")
-            return centres
-        if check_choice(self.init, "init", ["k-means++", "random"]) == "k-means++":
+        if self.init == "k-means++":
             seed = int(generator.integers(2**63))
             return rows[_native.core.seed_centres(rows, weights, self.n_clusters, seed)]
         repeat = int(np.count_nonzero(weights)) < self.n_clusters

@@ -13,6 +13,7 @@ from typer import Argument, Option
 
 import sightkit
 from sightkit.cli.dispatch import Task, run_on_model, run_training
+from sightkit.cli.scheduler import Scheduler
 
 app = typer.Typer(
     help="Visual recognition that trains in seconds on a CPU.",
@@ -124,6 +125,7 @@ def train(
     cache: Cache = None,
     seed: Annotated[int, Option(min=0, help="The seed of all that is random.")] = 0,
     as_json: AsJson = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Train a classifier, a detector or a pose estimator, and report its score."""
     run_training(
@@ -157,6 +159,7 @@ def evaluate(
     ] = None,
     cache: Cache = None,
     as_json: AsJson = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Score a model on labelled images."""
     run_on_model(
@@ -184,6 +187,7 @@ def predict(
         Option(metavar="FOLDER", help="Save copies of the images here, with boxes or poses."),
     ] = None,
     cache: Cache = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Label images, or find the objects or the pose in them."""
     run_on_model(

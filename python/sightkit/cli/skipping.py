@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from sightkit._base.parallel import map_items
+from sightkit._base.parallel import Portable, map_items
 from sightkit.cli.output import describe_error, note
 from sightkit.io.images import read_image
 
@@ -33,8 +33,12 @@ def without_unreadable(
     kept = list(range(len(images)))
     try:
         return work(kept), kept
+    except (ConnectionError, ChildProcessError, TimeoutError):
+        raise  # The cluster failed, and no file.
     except OSError:
-        causes = list(map_items(_why_unreadable, images, "Checking images"))
+        doubts = map_items(Portable(lambda: _why_unreadable), images, "Checking images")
+        # A file is skipped only if this machine too fails on it: a worker may lack a mount.
+        causes = [doubt and _why_unreadable(images[i]) for i, doubt in enumerate(doubts)]
         if not any(causes):
             raise
     for cause in dict.fromkeys(filter(None, causes)):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sightkit._base.checks import Seed, check_choice, check_whole
-from sightkit._base.parallel import map_items
+from sightkit._base.parallel import Portable, map_items
 from sightkit._base.rows import Floats, Rows, check_rows
 from sightkit.arrays.distances import pairwise_distances
 from sightkit.encoders.base import Encoder, join_cells
@@ -95,8 +95,8 @@ class BagOfWords(Encoder):
         if self.weighting == "tfidf":
             self._mark_fitted()
             self.idf_ = np.ones(len(self.vocabulary_), np.float32)
-            describe = self._describer()
-            with_word = sum(map_items(lambda item: describe(item)[0] > 0, items, "Counting words"))
+            rows = map_items(Portable(self._describer), items, "Counting words")
+            with_word = sum(row[0] > 0 for row in rows)
             self.idf_ += np.log((1 + len(items)) / (1 + np.asarray(with_word)))
 
     def _learn_centres(self, sample: Callable[[int], Rows], generator: np.random.Generator) -> None:

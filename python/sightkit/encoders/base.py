@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 from sightkit import _native
 from sightkit._base.checks import Seed, check_number, check_seed, check_whole
-from sightkit._base.parallel import map_items
+from sightkit._base.parallel import Portable, map_items
 from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Floats, Rows, check_rows
 from sightkit.arrays.kmeans import KMeans
@@ -206,9 +206,9 @@ class Encoder(ImageTransformer):
         order = generator.permutation(len(items))
         seed = int(generator.integers(2**63))
 
-        def draw(task: tuple[int, int]) -> tuple[Rows, Floats]:
-            index, quota = task
-            local, own = self._local_features(items[index]), np.random.default_rng([seed, index])
+        def draw(task: tuple[Any, int, int]) -> tuple[Rows, Floats]:
+            item, index, quota = task
+            local, own = self._local_features(item), np.random.default_rng([seed, index])
             chosen = (
                 np.arange(len(local))
                 if len(local) <= quota
@@ -224,10 +224,9 @@ class Encoder(ImageTransformer):
             if (missing := size - sum(len(rows) for rows, _ in parts)) <= size // 2:
                 break
             wave = order[first : first + _IMAGES_SAMPLED].tolist()
-            tasks = [(index, math.ceil(missing / len(wave))) for index in wave]
-            parts += (
-                part for part in map_items(draw, tasks, "Sampling descriptors") if len(part[0])
-            )
+            tasks = [(items[index], index, math.ceil(missing / len(wave))) for index in wave]
+            drawn = map_items(Portable(lambda: draw), tasks, "Sampling descriptors")
+            parts += (part for part in drawn if len(part[0]))
         if not parts:
             raise ValueError(
                 "no image has any features: they are all flat, or smaller than a patch"

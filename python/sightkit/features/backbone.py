@@ -1,11 +1,13 @@
 """A PyTorch network as a function from images to a grid of features."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sightkit._base.extras import import_extra
+from sightkit._base.workplace import callers_path
 from sightkit.features.base import read_resized, with_channels
 from sightkit.io.images import ImageSource, Pixels
 
@@ -37,6 +39,7 @@ def load_network(model: Any) -> tuple[Any, list[float], list[float]]:
     if not isinstance(model, str | os.PathLike):
         raise ValueError(f"model must be a name, a folder or a torch.nn.Module, not {model!r}")
     transformers = import_extra("transformers", "deep")
+    model = callers_path(model) if Path(callers_path(model)).is_dir() else model
     network = transformers.AutoModel.from_pretrained(
         os.fspath(model), trust_remote_code=False, use_safetensors=True
     )

@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 
 from sightkit._base.checks import check_whole
 from sightkit._base.estimators import Transformer
-from sightkit._base.parallel import map_items
+from sightkit._base.parallel import Portable, map_items
 from sightkit._base.rows import Floats
 from sightkit.io.images import ImageSource, Pixels, check_images, read_image
 
@@ -31,7 +31,8 @@ class ImageTransformer(Transformer):
     def transform(self, X: Any) -> Floats:
         """One row for each image."""
         items, vectors = self._check_items(X), None
-        for index, row in enumerate(map_items(self._describer(), items, "Describing images")):
+        rows = map_items(Portable(self._describer), items, "Describing images")
+        for index, row in enumerate(rows):
             if vectors is None:
                 vectors = np.empty((len(items), row.size), np.float32)
             vectors[index] = row.ravel()

@@ -10,7 +10,7 @@ import numpy as np
 
 from sightkit._base.checks import check_whole
 from sightkit._base.estimators import Estimator
-from sightkit._base.parallel import map_items
+from sightkit._base.parallel import Portable, groups_for_cluster, map_items
 from sightkit._base.rows import Floats
 from sightkit.features import backbone
 from sightkit.features.base import LARGEST_SIDE, ImageTransformer
@@ -82,7 +82,11 @@ class DeepFeatures(_Network, ImageTransformer):
     def transform(self, X: Any) -> Floats:
         """One row for each image."""
         step = check_whole(self.batch_size, "batch_size", 1)
-        images = map_items(self._read, self._check_items(X), "Describing images")
+        items, label = self._check_items(X), "Describing images"
+        if groups := groups_for_cluster(items, step):
+            parts = map_items(Portable(lambda: self._describe_images), groups, label)
+            return np.concatenate(list(parts))
+        images = map_items(self._read, items, label)
         return np.concatenate(
             [self._describe(batch) for batch in iter(lambda: list(islice(images, step)), [])]
         )
@@ -91,7 +95,10 @@ class DeepFeatures(_Network, ImageTransformer):
         backbone.torch_module()
 
     def _describer(self) -> Callable[[Any], Floats]:
-        return lambda image: self._describe([self._read(image)])
+        return lambda image: self._describe_images([image])
+
+    def _describe_images(self, images: Sequence[ImageSource]) -> Floats:
+        return self._describe([self._read(image) for image in images])
 
     def _describe(self, batch: Any) -> Floats:
         parts = [part.float().cpu().numpy() for part in self._run(backbone.pooled, batch)]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from sightkit._base.checks import check_whole
+from sightkit._base.workplace import callers_path
 
 Pixels: TypeAlias = NDArray[np.uint8]
 ImageSource: TypeAlias = str | os.PathLike[str] | Image.Image | NDArray[Any]
@@ -87,7 +88,7 @@ def check_images(images: Any) -> Sequence[Any]:
 
 
 def _read_file(path: str | os.PathLike[str], max_side: int | None) -> Pixels:
-    with open(path, "rb") as file:  # noqa: PTH123
+    with open(callers_path(path), "rb") as file:  # noqa: PTH123
         try:
             image = Image.open(file, formats=_FORMATS)
             size = _fitted(image.size, max_side)

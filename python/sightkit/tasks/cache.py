@@ -1,9 +1,10 @@
 """Keeps features on disk between runs."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from sightkit import __version__
 from sightkit._base.rows import Rows
+from sightkit._base.workplace import callers_path
 from sightkit.io.atomic import check_writable, replacing
 from sightkit.io.models import load, save
 
@@ -33,6 +35,16 @@ def caching(folder: str | os.PathLike[str] | None) -> Iterator[None]:
         yield
     finally:
         _folder.reset(token)
+
+
+def carried(function: Callable[[Any], Rows]) -> Callable[[Any], Rows]:
+    """The function, with the folder that is in use now, for a cluster's workers."""
+    return partial(_call_caching, (folder := _folder.get()) and folder.absolute(), function)
+
+
+def _call_caching(folder: Path | None, function: Callable[[Any], Rows], items: Any) -> Rows:
+    with caching(folder):
+        return function(items)
 
 
 def fitted(features: Any, items: Sequence[Any]) -> Any:
@@ -76,8 +88,8 @@ def _read(path: Path, count: int) -> Any:
 def _identity(item: Any) -> Any:
     if not isinstance(item, str | os.PathLike):
         return joblib.hash(item)
-    facts = Path(item).stat()
-    return os.fsencode(Path(item).resolve()), facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
+    facts = (path := Path(callers_path(item))).stat()
+    return os.fsencode(path.resolve()), facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
 
 
 def _key(*parts: Any) -> str:

@@ -1,7 +1,7 @@
 """From labelled or tagged images to a classifier of new ones."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from sightkit._base.boxes import Detections
 from sightkit._base.checks import Seed, check_choice, check_names, check_seed, check_whole
 from sightkit._base.estimators import Classifier
+from sightkit._base.parallel import Portable, groups_for_cluster, map_items
 from sightkit._base.progress import showing_progress, stage
 from sightkit._base.rows import Doubles, Ids, Rows
 from sightkit.arrays.svm.linear import LinearSVC
@@ -28,6 +29,7 @@ _MOST_FLOATS = (
     200_000_000  # Training features beyond this are kept in 8 bits, where that is possible.
 )
 _IMAGES_FOR_SCALE = 64
+_IMAGES_FOR_WORKER = 64
 
 
 class HeldOut(NamedTuple):
@@ -280,23 +282,37 @@ class ImageClassifier(Classifier):
             sample = items[:: max(1, len(items) // _IMAGES_FOR_SCALE)]
             self.scaler_ = FeatureScaler("bytes").fit(cache.transformed(self.features_, sample))
         vectors = np.empty((len(items), width), np.int8 if self.scaler_ else np.float32)
-        for first, rows in self._batches(items, width):
+        first = 0
+        for rows in self._batches(items, width, lambda rows: rows):
             vectors[first : first + len(rows)] = rows
+            first += len(rows)
         if scaling:
             self.scaler_ = FeatureScaler(scaling).fit(vectors)
             return self._scaled(vectors)
         return vectors
 
-    def _batches(self, items: Sequence[Any], width: int) -> Iterator[tuple[int, Rows]]:
+    def _batches(
+        self, items: Sequence[Any], width: int, finish: Callable[[Rows], Rows]
+    ) -> Iterator[Rows]:
+        """`finish` of the rows of each batch. On a cluster, only that comes back."""
+
+        def work(batch: Sequence[Any]) -> Rows:
+            return finish(self._scaled(cache.transformed(self.features_, batch)))
+
         step = min(_IMAGES_AT_ONCE, max(1, _VALUES_AT_ONCE // width))
-        if len(items) <= step:  # The features then show their own, finer progress.
-            yield 0, self._scaled(cache.transformed(self.features_, items))
-            return
-        with stage("Describing images", len(items)) as advance:
-            for first in range(0, len(items), step):
-                batch = items[first : first + step]
-                yield first, self._scaled(cache.transformed(self.features_, batch))
-                advance(len(batch))
+        # A foreign transformer may open files, or change itself, in ways that only work here.
+        if isinstance(self.features_, ImageTransformer) and (
+            groups := groups_for_cluster(items, min(step, _IMAGES_FOR_WORKER))
+        ):
+            portable = Portable(lambda own: own, cache.carried(work))
+            yield from map_items(portable, groups, "Describing images")
+        elif len(items) <= step:  # The features then show their own, finer progress.
+            yield work(items)
+        else:
+            with stage("Describing images", len(items)) as advance:
+                for first in range(0, len(items), step):
+                    yield work(batch := items[first : first + step])
+                    advance(len(batch))
 
     def _scaled(self, vectors: Any) -> Rows:
         if self.scaler_ is None and not isinstance(self.classifier, str):
@@ -310,11 +326,12 @@ class ImageClassifier(Classifier):
 
     def _apply(self, method: str, images: Images) -> Rows:
         self._derived()
-        finish = getattr(self.classifier_, method)
+
+        def finish(rows: Rows) -> Any:
+            return getattr(self.classifier_, method)(rows)
+
         with showing_progress(self.verbose):
-            return np.concatenate(
-                [finish(rows) for _, rows in self._batches(check_images(images), self.width_)]
-            )
+            return np.concatenate(list(self._batches(check_images(images), self.width_, finish)))
 
 
 def tag_matrix(tags: Sequence[Any], classes: NDArray[Any]) -> NDArray[np.bool_]:

@@ -1,5 +1,6 @@
 """What the neighbour search and the neighbour classifier share."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +12,11 @@ from sightkit._base.checks import Seed, check_choice, check_number, check_seed, 
 from sightkit._base.estimators import Estimator
 from sightkit._base.parallel import limited_to
 from sightkit._base.rows import Doubles, Ids, Rows, check_rows
+from sightkit.arrays.chunks import Chunks, check_data, example_of
 from sightkit.arrays.distances import Metric
 from sightkit.arrays.neighbors import approximate, tangent
 from sightkit.arrays.neighbors.collection import Collection
+from sightkit.arrays.neighbors.shards import Shards, join_nearest
 
 _EXACT = ("auto", "brute", "kd_tree", "ball_tree")
 _TANGENT_CANDIDATES = 32
@@ -41,6 +44,7 @@ class Neighbors(Estimator):
     ids_: Ids | None
     tags_: Rows | None
     removed_: Rows | None
+    shards_: Shards | None = None  # In place of those four, after a fit to a Dask array.
 
     def kneighbors(
         self,
@@ -74,14 +78,15 @@ class Neighbors(Estimator):
     ) -> csr_matrix:
         is_plain = check_choice(mode, "mode", ["connectivity", "distance"]) == "connectivity"
         values = np.ones(len(ids)) if is_plain else distances
-        if by_id:  # A removed id gets an empty row, so that row i and column i are the same.
+        # A removed id gets an empty row, so that row i and column i are the same.
+        if by_id and self.shards_ is None:
             rows = self._derived().rows
             starts = starts[
                 np.searchsorted(rows.ids_of(rows.places()), np.arange(self.n_samples_fit_ + 1))
             ]
         return csr_matrix((values, ids, starts), shape=(len(starts) - 1, self.n_samples_fit_))
 
-    def _check_training_rows(self, X: ArrayLike) -> Rows:
+    def _check_training_rows(self, X: ArrayLike) -> Rows | Chunks:
         options = self.metric_params or {}
         is_tangent = self.metric == "tangent"
         known = ["candidates", "shape"] if is_tangent else ["p"]
@@ -93,9 +98,14 @@ class Neighbors(Estimator):
         check_choice(self.algorithm, "algorithm", [*_EXACT, *approximate.METHODS])
         if metric.name == "hamming_bits" and self.algorithm not in _EXACT:
             raise ValueError(f"algorithm={self.algorithm!r} is not for 'hamming_bits': use 'auto'")
-        rows = self._check_X(X, reset=True, not_negative_for=metric.needs_histograms).rows
-        metric.check_type(rows, "X")
+        rows = check_data(self, X, reset=True, not_negative_for=metric.needs_histograms)
+        metric.check_type(example_of(rows), "X")
         self.effective_metric_, self.effective_p_ = metric
+        if isinstance(rows, Chunks):
+            if is_tangent:
+                raise ValueError("'tangent' needs the rows in memory, and X is a Dask array")
+            self.tangent_shape_: tuple[int, int] | None = None
+            return rows
         self.tangent_shape_ = (
             tangent.check_shape(options.get("shape"), rows.shape[1]) if is_tangent else None
         )
@@ -108,9 +118,12 @@ class Neighbors(Estimator):
     def _in_space(self, rows: Rows) -> Rows:
         return tangent.smooth(rows, self.tangent_shape_) if self.tangent_shape_ else rows
 
-    def _index(self, rows: Rows) -> None:
+    def _index(self, rows: Rows | Chunks) -> None:
         metric, method, tags = self._metric(), None, None
         self.method_ = "exact" if self.algorithm in _EXACT else self.algorithm
+        if isinstance(rows, Chunks):
+            self._index_chunks(rows)
+            return
         with limited_to(self.n_jobs):
             if self.method_ in approximate.METHODS:
                 self._check_recall()
@@ -128,6 +141,21 @@ class Neighbors(Estimator):
                 self.efforts_ = method.efforts(rows[trials], truth, tags)
         self.n_rows_at_fit_ = len(rows)
         self._adopt(State(collection, method, {}), len(rows))
+
+    def _index_chunks(self, chunks: Chunks) -> None:
+        from sightkit.arrays.neighbors.nearest import NearestNeighbors
+
+        shared = NearestNeighbors().get_params().keys() & self.get_params().keys()
+        searcher = NearestNeighbors(**{name: getattr(self, name) for name in shared})
+        if self.method_ != "exact":
+            self._check_recall()
+            searcher.random_state = int(check_seed(self.random_state).integers(2**31))
+        self.shards_, self.n_samples_fit_ = Shards(chunks, searcher), len(chunks)
+        self._mark_fitted()
+
+    def _check_in_memory(self, action: str) -> None:
+        if self.shards_ is not None:
+            raise ValueError(f"cannot {action} an index of a Dask array, which holds its rows")
 
     def _adopt(self, state: State, ids_given: int) -> None:
         """In one step, since other threads may be searching."""
@@ -154,6 +182,7 @@ class Neighbors(Estimator):
 
     def _fitted_attributes(self) -> dict[str, Any]:
         """Removed rows are left out."""
+        self._check_in_memory("save")
         attributes = super()._fitted_attributes()
         if attributes.get("removed_") is not None:
             rows, ids, tags = self._derived().rows.remaining()
@@ -162,11 +191,11 @@ class Neighbors(Estimator):
             attributes |= {"rows_": rows, "ids_": ids, "tags_": tags, "removed_": None}
         return attributes
 
-    def _check_queries(self, X: ArrayLike, state: State) -> Rows:
-        metric = state.rows.metric
-        queries = self._check_X(X, reset=False, not_negative_for=metric.needs_histograms).rows
-        metric.check_type(queries, "X")
-        return self._in_space(queries)
+    def _check_queries(self, X: ArrayLike) -> Rows | Chunks:
+        metric = self._metric()
+        queries = check_data(self, X, reset=False, not_negative_for=metric.needs_histograms)
+        metric.check_type(example_of(queries), "X")
+        return queries
 
     def _check_recall(self) -> float:
         if (recall := check_number(self.recall, "recall", 0, above=True)) > 1:
@@ -174,20 +203,32 @@ class Neighbors(Estimator):
         return recall
 
     def _kneighbors(self, X: ArrayLike | None, n_neighbors: int | None) -> tuple[Doubles, Ids]:
+        _ = self._cache
+        queries = None if X is None else self._check_queries(X)
+        if self.shards_ is not None:
+            k = self._check_k(n_neighbors, len(self.shards_), X is None)
+            found = self.shards_.nearest(queries, k + (X is None), self.recall)
+            return _without_self(*found, np.arange(len(self.shards_))) if X is None else found
         state: State = self._derived()
         rows = state.rows
-        k = check_whole(self.n_neighbors if n_neighbors is None else n_neighbors, "n_neighbors", 1)
-        if k + (X is None) > rows.count:
-            besides = " besides the query itself" if X is None else ""
-            raise ValueError(
-                f"n_neighbors is {k}, which is more than the index has{besides} "
-                f"(n_samples_fit = {rows.count})"
-            )
-        if X is None:
+        k = self._check_k(n_neighbors, rows.count, X is None)
+        if isinstance(queries, Chunks):
+            return join_nearest(queries.answers(partial(self._kneighbors, n_neighbors=k)))
+        if queries is None:
             found = _without_self(*self._search(state, rows.remaining()[0], k + 1), rows.places())
         else:
-            found = self._search(state, self._check_queries(X, state), k)
+            found = self._search(state, self._in_space(queries), k)
         return found[0], rows.ids_of(found[1])
+
+    def _check_k(self, n_neighbors: int | None, count: int, without_self: bool) -> int:
+        k = check_whole(self.n_neighbors if n_neighbors is None else n_neighbors, "n_neighbors", 1)
+        if k + without_self > count:
+            besides = " besides the query itself" if without_self else ""
+            raise ValueError(
+                f"n_neighbors is {k}, which is more than the index has{besides} "
+                f"(n_samples_fit = {count})"
+            )
+        return k
 
     def _search(self, state: State, queries: Rows, k: int) -> tuple[Doubles, Ids]:
         if not self.tangent_shape_:

@@ -1,6 +1,7 @@
 """Search for the nearest rows."""
 
 import math
+from functools import partial
 from itertools import pairwise
 from typing import Any, Self
 
@@ -11,7 +12,10 @@ from scipy.sparse import csr_matrix
 from sightkit._base.checks import Seed, check_number
 from sightkit._base.parallel import limited_to
 from sightkit._base.rows import Doubles, Ids
+from sightkit.arrays.chunks import Chunks, by_chunk
 from sightkit.arrays.neighbors.base import Neighbors, State
+from sightkit.arrays.neighbors.collection import Collection
+from sightkit.arrays.neighbors.shards import join_within
 
 
 class NearestNeighbors(Neighbors):
@@ -19,6 +23,7 @@ class NearestNeighbors(Neighbors):
 
     A row's id is its position in the data given to `fit`; added rows continue the count. `fit`
     keeps a uint8, float32 or float64 array without copying it, so do not write to it afterwards.
+    The data, the queries or both may be Dask arrays. See docs/scaling.md.
 
     Parameters
     ----------
@@ -80,10 +85,11 @@ class NearestNeighbors(Neighbors):
 
     def add(self, X: ArrayLike) -> Ids:
         """Add rows without fitting again, and return their ids."""
+        self._check_in_memory("add to")
         state: State = self._derived()
         if np.shape(X) == (0, self.n_features_in_):
             return np.empty(0, np.int64)
-        rows = self._check_queries(X, state)
+        rows = self._in_space(by_chunk(np.asarray, self._check_queries(X)))
         ids = np.arange(self.n_samples_fit_, self.n_samples_fit_ + len(rows))
         with limited_to(self.n_jobs):
             tags = state.method.tags(rows) if state.method else None
@@ -93,6 +99,7 @@ class NearestNeighbors(Neighbors):
 
     def remove(self, ids: ArrayLike) -> Self:
         """Remove rows. The others keep their ids, and no id is used again."""
+        self._check_in_memory("remove from")
         state: State = self._derived()
         wanted = np.ravel(ids)
         if wanted.size and wanted.dtype.kind not in "iu":
@@ -133,22 +140,33 @@ class NearestNeighbors(Neighbors):
         return self._graph(*self._within(X, radius), mode, X is None)
 
     def _within(self, X: ArrayLike | None, radius: float | None) -> tuple[Doubles, Ids, Ids]:
-        state: State = self._derived()
+        _ = self._cache
         if self.tangent_shape_:
             raise ValueError("'tangent' only re-ranks the nearest rows, so it has no radius search")
-        rows = state.rows
-        least = -math.inf if rows.metric.name == "inner_product" else 0
+        least = -math.inf if self.effective_metric_ == "inner_product" else 0
         radius = check_number(
             self.radius if radius is None else radius, "radius", least, finite=False
         )
-        queries = rows.remaining()[0] if X is None else self._check_queries(X, state)
+        queries = None if X is None else self._check_queries(X)
+        if self.shards_ is not None:
+            found = self.shards_.within(queries, radius)
+            return _without_self(*found, np.arange(len(self.shards_))) if X is None else found
+        if isinstance(queries, Chunks):
+            return join_within(queries.answers(partial(self._within, radius=radius)))
+        rows: Collection = self._derived().rows
         with limited_to(self.n_jobs):
-            distances, places, starts = rows.index.within(queries, radius, rows.removed)
-        if X is None:
-            is_other = places != np.repeat(rows.places(), np.diff(starts))
-            starts = np.concatenate([[0], is_other.cumsum()])[starts]
-            distances, places = distances[is_other], places[is_other]
+            found = rows.index.within(
+                rows.remaining()[0] if queries is None else queries, radius, rows.removed
+            )
+        distances, places, starts = _without_self(*found, rows.places()) if X is None else found
         return distances, rows.ids_of(places), starts
+
+
+def _without_self(
+    distances: Doubles, places: Ids, starts: Ids, own: Ids
+) -> tuple[Doubles, Ids, Ids]:
+    is_other = places != np.repeat(own, np.diff(starts))
+    return distances[is_other], places[is_other], np.concatenate([[0], is_other.cumsum()])[starts]
 
 
 def _split(values: NDArray[Any], starts: Ids) -> NDArray[np.object_]:

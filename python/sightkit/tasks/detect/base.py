@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sightkit._base.boxes import Detections, box_areas
 from sightkit._base.checks import Seed, check_number, check_seed
 from sightkit._base.estimators import Estimator
-from sightkit._base.parallel import map_items
+from sightkit._base.parallel import Portable, map_items
 from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Doubles, Ids
 from sightkit.io.images import Images, Pixels, check_images, read_image
@@ -87,16 +87,16 @@ class Detector(Estimator):
 
         `min_score=None` also keeps the low scorers that average precision needs.
         """
-        scanner = self._scanner()
+        self._scanner()
         least = LOWEST_SCORE if min_score is None else check_number(min_score, "min_score", 0)
         if least > 1:
             raise ValueError(f"min_score must be from 0 to 1, not {min_score!r}")
 
         def detect(image: Any) -> Detections:
-            return self._detect(scanner, read_image(image), max(least, LOWEST_SCORE))
+            return self._detect(self._scanner(), read_image(image), max(least, LOWEST_SCORE))
 
         with showing_progress(self.verbose):
-            return list(map_items(detect, check_images(images), "Detecting"))
+            return list(map_items(Portable(lambda: detect), check_images(images), "Detecting"))
 
     def _fit(self, scenes: list[Scene], generator: np.random.Generator) -> int:
         """Returns the number of boxes used."""

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sightkit._base.boxes import check_boxes
 from sightkit._base.checks import Seed, check_number, check_seed, check_whole
 from sightkit._base.estimators import Estimator
-from sightkit._base.parallel import map_items
+from sightkit._base.parallel import Portable, map_items
 from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Doubles, Ids
 from sightkit.io.images import Images, Pixels, check_images, read_image
@@ -144,14 +144,15 @@ class PoseEstimator(Estimator):
         `boxes` has one (x0, y0, x1, y1) for each image, around the object that is wanted. It may
         be of any size then.
         """
-        scanner: Scanner = self._derived()
+        self._derived()
         images = check_images(images)
         regions = [None] * len(images) if boxes is None else check_boxes(boxes, "boxes")
         if len(regions) != len(images):
             raise ValueError(f"there are {len(images)} images but {len(regions)} boxes")
 
-        def estimate(number: int) -> Doubles:
-            pixels, box = read_image(images[number]), regions[number]
+        def estimate(job: tuple[Any, Any]) -> Doubles:
+            scanner: Scanner = self._derived()
+            pixels, box = read_image(job[0]), job[1]
             if box is None:
                 return self._estimate(scanner, pixels, self.least_cell_)
             size = max(*(box[2:] - box[:2]), _SMALLEST_POSE)
@@ -161,7 +162,8 @@ class PoseEstimator(Estimator):
             return self._estimate(scanner, crop, _BOX_SMALLEST * size / self.extent_) + (x0, y0)
 
         with showing_progress(self.verbose):
-            return np.array(list(map_items(estimate, range(len(images)), "Finding poses")))
+            jobs = list(zip(images, regions, strict=True))
+            return np.array(list(map_items(Portable(lambda: estimate), jobs, "Finding poses")))
 
     def score(self, images: Images, keypoints: ArrayLike) -> float:
         """`metrics.pck` of the predictions."""

@@ -5,6 +5,8 @@ import os
 import signal
 from contextlib import contextmanager
 
+from sightkit._base.parallel import Portable, map_items
+
 
 @contextmanager
 def local_cluster(workers):
@@ -23,6 +25,10 @@ def local_cluster(workers):
         Client(cluster) as client,
     ):
         yield client
+
+
+def spread(function, items):
+    return map_items(Portable(lambda: function), items, "")
 
 
 def die_once(marker):

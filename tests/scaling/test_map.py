@@ -27,7 +27,8 @@ from sightkit._base.workplace import working_for
 from sightkit.io.images import UnreadableImageError
 from sightkit.tasks.cache import caching
 from tests.cli.conftest import cli  # noqa: F401
-from tests.clusters import die_once
+from tests.cli.test_pose import figure
+from tests.clusters import die_once, spread
 from tests.pictures import boxed_shapes, textures, write_folders
 from tests.programs import is_stopped_by_ctrl_c, run_python
 
@@ -53,10 +54,6 @@ def opened_here(monkeypatch):
         sightkit.io.images, "_read_file", lambda path, side: names.append(path) or read(path, side)
     )
     return names
-
-
-def spread(function, items):
-    return map_items(Portable(lambda: function), items, "")
 
 
 def test_both_workers_take_part_on_one_thread_and_the_order_is_kept(client, on_cluster):
@@ -219,6 +216,17 @@ def test_a_classifier_learns_and_answers_the_same(features, kind, on_cluster, ph
     assert not opened_here
 
 
+def test_regions_are_cut_and_scored_on_the_workers(on_cluster, photos, opened_here):
+    model = sightkit.ImageClassifier("lbp").fit(*photos)
+    boxes = [[[0, 0, 40, 40], [20, 5, 90, 45]][: i % 3] for i in range(24)]
+    expected = model.predict_regions(photos[0], boxes, min_score=None)
+    opened_here.clear()
+    with on_cluster():
+        found = model.predict_regions(photos[0], boxes, min_score=None)
+    assert_equal(list(map(asdict, found)), list(map(asdict, expected)))
+    assert not opened_here
+
+
 def test_a_foreign_transformer_stays_here(on_cluster, photos):
     sizes = FunctionTransformer(lambda paths: np.array([[p.stat().st_size] for p in paths]))
     model = sightkit.ImageClassifier(make_pipeline(sizes), "knn")
@@ -251,11 +259,12 @@ def test_a_detector_learns_and_finds_the_same(kind, on_cluster):
 
 
 def test_poses_are_the_same(on_cluster):
-    images, boxes, _ = boxed_shapes(8, ["flag"])
-    model = sightkit.PoseEstimator().fit(images, boxes.reshape(8, 2, 2))
-    expected = model.predict(images, boxes[:, 0])
+    generator, boxes = np.random.default_rng(0), [[30, 5, 90, 130]] * 8
+    images, poses = zip(*(figure(generator) for _ in boxes), strict=True)
+    model = sightkit.PoseEstimator().fit(images, poses)
+    expected = model.predict(images, boxes)
     with on_cluster():
-        assert_array_equal(model.predict(images, boxes[:, 0]), expected)
+        assert_array_equal(model.predict(images, boxes), expected)
 
 
 def test_a_network_runs_on_the_workers(on_cluster, photos, opened_here):
@@ -378,5 +387,5 @@ def test_the_model_outlives_all_workers(client, on_cluster):
 
 def test_an_item_that_kills_every_worker_is_named(client, on_cluster, monkeypatch):
     monkeypatch.setattr(client.cluster.scheduler, "allowed_failures", 0)
-    with on_cluster(), pytest.raises(ChildProcessError, match="died in turn on item 0"):
-        list(spread(lambda i: i or os.kill(os.getpid(), signal.SIGKILL), range(2)))
+    with on_cluster(), pytest.raises(ChildProcessError, match=r"died in turn on huge\.png"):
+        list(spread(lambda path: path and os.kill(os.getpid(), signal.SIGKILL), ["huge.png", ""]))

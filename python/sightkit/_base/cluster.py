@@ -6,6 +6,7 @@ scattered data. Items and results travel as bytes: Dask would look inside them f
 """
 
 import io
+import os
 import pickle
 import socket
 import threading
@@ -30,7 +31,7 @@ from sightkit._base.sending import sending
 from sightkit._base.workplace import working_for
 
 # A batch is long beside Dask's few milliseconds for a task, and short enough to be stopped or lost.
-_BATCH_SECONDS, _BATCH_BYTES, _LARGEST_BATCH = 0.4, 1 << 23, 1024
+_BATCH_SECONDS, _BATCH_BYTES, _LARGEST_BATCH = 0.5, 1 << 23, 1024
 _BATCHES_AHEAD = 4  # For each thread of the cluster. Their results wait on the workers.
 _FETCHED_AT_ONCE = 8
 
@@ -69,7 +70,8 @@ def map_on_cluster(
         batches: dict[tuple[str, int], bytes] = {}
         while sent < end and len(batches) < room:
             # Batches shrink towards the end, so that the workers finish together.
-            size = max(1, min(pace.size, (end - sent) // (2 * threads)))
+            share = max(pace.size // 8, (end - sent) // (2 * threads))
+            size = max(1, min(pace.size, share, end - sent))
             if (batch := _pack([items[i] for i in range(sent, sent + size)])) is None:
                 end = sent
             else:
@@ -97,6 +99,11 @@ def map_on_cluster(
                 advance(outcome.count)
                 if outcome.error is not None:
                     raise _explained(outcome.error, outcome.host)
+    except distributed.KilledWorker as error:
+        raise ChildProcessError(
+            f"{error.allowed_failures + 1} workers died in turn on {_name(items[error.task[1]])} "
+            "or what follows it; they may have too little memory"
+        ) from error
     finally:
         for future in (*waiting, job):
             future.release()  # A traceback would keep them, and the workers busy.
@@ -221,14 +228,15 @@ def _check_connection(client: Any) -> None:
         raise ConnectionError(f"the Dask client is {client.status}, and has no scheduler")
 
 
+def _name(item: Any) -> str:
+    if isinstance(item, list | tuple) and item:
+        return _name(item[0])
+    return os.fspath(item) if isinstance(item, str | os.PathLike) else "an item"
+
+
 @contextmanager
 def _plain_errors() -> Iterator[None]:
     try:
         yield
-    except distributed.KilledWorker as error:
-        raise ChildProcessError(
-            f"{error.allowed_failures + 1} workers died in turn on item {error.task[1]} or one "
-            "soon after it; they may have too little memory"
-        ) from error
     except (CancelledError, distributed.client.ClosedClientError) as error:
         raise ConnectionError("the Dask scheduler was lost, or it cancelled the work") from error

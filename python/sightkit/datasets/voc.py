@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from sightkit._base.workplace import callers_path
 from sightkit.datasets.entries import as_flag
 from sightkit.datasets.finder import name_key
 from sightkit.datasets.folders import find_images, image_folder
@@ -80,7 +81,7 @@ def voc_splits(root: Path) -> dict[str, Path]:
 
 def read_mask(path: str | os.PathLike[str]) -> NDArray[np.uint8]:
     """The palette indices of a mask, in which 255 means "ignore"."""
-    with Image.open(path, formats=["PNG", "GIF", "BMP", "TIFF"]) as image:
+    with Image.open(callers_path(path), formats=["PNG", "GIF", "BMP", "TIFF"]) as image:
         if image.mode not in ("P", "L", "1"):
             raise ValueError(
                 f"{path} must hold palette indices or grey numbers, not {image.mode} pixels"

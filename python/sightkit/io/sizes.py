@@ -4,6 +4,7 @@ import os
 
 from PIL import ExifTags, Image
 
+from sightkit._base.workplace import callers_path
 from sightkit.io.images import _FORMATS, UnreadableImageError
 
 _SIDEWAYS = (5, 6, 7, 8)
@@ -12,7 +13,7 @@ _SIDEWAYS = (5, 6, 7, 8)
 def upright_size(path: str | os.PathLike[str]) -> tuple[int, int]:
     """The width and height of what `read_image` would give."""
     try:
-        with Image.open(path, formats=_FORMATS) as image:
+        with Image.open(callers_path(path), formats=_FORMATS) as image:
             width, height = image.size
             # Pillow gives a TIFF's size as it is once upright.
             turn = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation)

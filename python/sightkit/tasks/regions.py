@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,13 +12,14 @@ from numpy.typing import ArrayLike, NDArray
 from sightkit import _native
 from sightkit._base.boxes import Detections, check_boxes, suppress
 from sightkit._base.checks import check_number
-from sightkit._base.parallel import map_items
+from sightkit._base.parallel import Portable, groups_for_cluster, map_items
 from sightkit._base.progress import stage
 from sightkit._base.rows import Doubles
 from sightkit.io.images import Images, ImageSource, Pixels, check_images, read_image
 
 # Crops of several images are scored together, until there are this many or they hold this much.
 _CROPS_AT_ONCE, _BYTES_AT_ONCE = 1024, 1 << 26
+_IMAGES_FOR_WORKER = 8
 
 
 class _Regions(NamedTuple):
@@ -71,6 +73,21 @@ def scored_regions(
 ) -> Iterator[tuple[_Regions, Doubles]]:
     """For each image, its regions and their scores, boxes × classes. Those outside it score 0."""
     jobs = _check_jobs(images, boxes)
+    if not (groups := groups_for_cluster(jobs, _IMAGES_FOR_WORKER)):
+        return _scored(probabilities, classes, jobs)
+
+    def score(group: Sequence[tuple[ImageSource, Doubles]]) -> list[tuple[_Regions, Doubles]]:
+        scored = _scored(probabilities, classes, group)
+        return [(regions._replace(crops=[]), scores) for regions, scores in scored]
+
+    return chain.from_iterable(map_items(Portable(lambda: score), groups, "Scoring regions"))
+
+
+def _scored(
+    probabilities: Callable[[list[Pixels]], Doubles],
+    classes: int,
+    jobs: Sequence[tuple[ImageSource, Doubles]],
+) -> Iterator[tuple[_Regions, Doubles]]:
     with stage("Scoring regions", len(jobs)) as advance:
         for group in _groups(jobs):
             is_inside = np.concatenate([regions.is_inside for regions in group])

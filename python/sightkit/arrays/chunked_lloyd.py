@@ -17,7 +17,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from sightkit import _native
 from sightkit._base.rows import Doubles, Ids, Rows
 from sightkit.arrays.chunks import Chunks, compute, keep, merged, send, task
 from sightkit.arrays.quantize import Vocabulary
@@ -37,8 +36,6 @@ def assign(words: Vocabulary, rows: Rows) -> tuple[Ids, Doubles]:
 
 def offset_sums(rows: Rows, weights: Doubles, centres: Rows, labels: Ids) -> Doubles:
     """For each centre, the weighted sum of the offsets of its rows from it."""
-    if (weights == 1).all():
-        return _native.core.labelled_moments(centres, rows, labels)[:, 1 : 1 + rows.shape[1]]
     sums = np.zeros(centres.shape)
     for first in range(0, len(rows), _ROWS_AT_ONCE):
         own = labels[part := slice(first, first + _ROWS_AT_ONCE)]

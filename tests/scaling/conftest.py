@@ -3,7 +3,7 @@ import pytest
 from tests.clusters import local_cluster
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def _cluster():
     with local_cluster(2) as client:
         yield client

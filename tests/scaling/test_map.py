@@ -8,6 +8,7 @@ import threading
 import time
 from contextlib import closing
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import distributed
@@ -103,7 +104,7 @@ def test_the_model_is_sent_once_and_made_once_on_each_worker(on_cluster, tmp_pat
         return lambda _: time.sleep(0.002) or len(model)
 
     with on_cluster():
-        assert set(map_items(Portable(make, Model()), range(200), "")) == {11_000_000}
+        assert set(map_items(Portable(partial(make, Model())), range(200), "")) == {11_000_000}
     made = log.read_text().split()
     assert (len(pickled), len(set(made))) == (1, len(made))
 

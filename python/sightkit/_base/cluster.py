@@ -46,8 +46,7 @@ def is_in_task() -> bool:
 
 def count_threads(backend: Any) -> int:
     """If there is no worker, joblib waits a while for one, and then raises TimeoutError."""
-    with _plain_errors():
-        _check_connection(backend.client)
+    with _talking_to(backend.client):
         return max(1, int(backend.effective_n_jobs(-1)))
 
 
@@ -82,13 +81,13 @@ def map_on_cluster(
             with sending():
                 waiting.extend(client.map(_run_batch, list(batches.values()), **options))
 
-    with _plain_errors(), sending():
+    with _talking_to(client), sending():
         job = client.submit(_Job, packed, str(Path.cwd()), __version__, key=(f"model-{name}", 0))
     try:
-        with _plain_errors():
+        with _talking_to(client):
             submit(_BATCHES_AHEAD * threads)
         while waiting:
-            with _plain_errors():
+            with _talking_to(client):
                 outcomes = _fetch(client, waiting)
                 pace.note(outcomes)
                 if (fetched := fetched + len(outcomes)) >= _BATCHES_AHEAD * threads:
@@ -223,11 +222,6 @@ def _explained(error: Exception, host: str) -> Exception:
     return error
 
 
-def _check_connection(client: Any) -> None:
-    if client.status != "running":
-        raise ConnectionError(f"the Dask client is {client.status}, and has no scheduler")
-
-
 def _name(item: Any) -> str:
     if isinstance(item, list | tuple) and item:
         return _name(item[0])
@@ -235,7 +229,10 @@ def _name(item: Any) -> str:
 
 
 @contextmanager
-def _plain_errors() -> Iterator[None]:
+def _talking_to(client: Any) -> Iterator[None]:
+    """Dask has several errors for a lost scheduler. They all become ConnectionError."""
+    if client.status != "running":
+        raise ConnectionError(f"the Dask client is {client.status}, and has no scheduler")
     try:
         yield
     except (CancelledError, distributed.client.ClosedClientError) as error:

@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 from threading import Event
 from typing import Any, Generic, TypeVar
 
@@ -38,17 +37,17 @@ def limited_to(n_jobs: int | None) -> Iterator[None]:
 
 
 class Portable(Generic[Item, Result]):
-    """Marks the function `make(*arguments)` as one that `map_items` may run on a cluster.
+    """Marks the function `make()` as one that `map_items` may run on a cluster.
 
-    `make` and its arguments are pickled, once, and each worker calls it. So the function itself may
-    hold C++ objects. Whoever marks a function promises that all it does is in its result, since it
-    sees copies and may run twice; and that it opens files by `read_image` or `callers_path`.
+    `make` is pickled, once, and each worker calls it. So it may build C++ objects, but not hold
+    them. Whoever marks a function promises that all it does is in its result, since it sees copies
+    and may run twice; and that it opens files by `read_image` or `callers_path`.
     The images belong in the items, and not in what `make` holds.
     """
 
-    def __init__(self, make: Callable[..., Callable[[Item], Result]], *arguments: Any) -> None:
-        self.recipe = partial(make, *arguments)
-        self._function = self.recipe()  # A bad setting is reported before anything is sent.
+    def __init__(self, make: Callable[[], Callable[[Item], Result]]) -> None:
+        self.recipe = make
+        self._function = make()  # A bad setting is reported before anything is sent.
 
     def __call__(self, item: Item) -> Result:
         return self._function(item)

@@ -304,8 +304,8 @@ class ImageClassifier(Classifier):
         if isinstance(self.features_, ImageTransformer) and (
             groups := groups_for_cluster(items, min(step, _IMAGES_FOR_WORKER))
         ):
-            portable = Portable(lambda own: own, cache.carried(work))
-            yield from map_items(portable, groups, "Describing images")
+            carried = cache.carried(work)
+            yield from map_items(Portable(lambda: carried), groups, "Describing images")
         elif len(items) <= step:  # The features then show their own, finer progress.
             yield work(items)
         else:

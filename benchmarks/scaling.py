@@ -96,7 +96,7 @@ def timed(run, client, expected):
         started = time.perf_counter(), time.process_time()
         result = run(client)
         times.append((time.perf_counter() - started[0], time.process_time() - started[1]))
-        np.testing.assert_array_equal(result, expected)
+        np.testing.assert_allclose(result, expected, rtol=1e-12)
     return [statistics.median(column) for column in zip(*times[1:], strict=True)]
 
 

@@ -14,6 +14,7 @@ import numpy as np
 
 import sightkit
 from benchmarks import data
+from sightkit.arrays.chunks import keep
 from tests.clusters import local_cluster
 
 _ROUNDS = 3
@@ -58,7 +59,7 @@ def chunked(rows):
 
     def rows_for(client):
         if client and client not in kept:
-            kept[client] = dask.array.from_array(rows, (len(rows) // 8, -1)).persist()
+            (kept[client],) = keep([dask.array.from_array(rows, (len(rows) // 8, -1))])
             distributed.wait(kept[client])
             client.rebalance()
         return kept[client] if client else rows

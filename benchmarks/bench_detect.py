@@ -111,7 +111,7 @@ class TestTraining(Race):
             detector = dlib.train_simple_object_detector(images, rectangles, options)
 
             def detect(image):
-                found, scores, _ = detector.run(image, 0, -1)
+                found, scores, _ = detector.run_multiple([detector], image, 0, -1)
                 corners = [[b.left(), b.top(), b.right() + 1, b.bottom() + 1] for b in found]
                 return detections(corners, scores)
 

@@ -6,6 +6,7 @@
 #include "sightkit/features/hog.h"
 #include "sightkit/features/lbp.h"
 #include "sightkit/features/patches.h"
+#include "sightkit/features/resize.h"
 
 namespace sightkit::bindings {
 namespace {
@@ -17,6 +18,30 @@ py::array grid_of(const ImageView& image, Arguments... arguments) {
   return to_numpy(std::move(grid.values)).reshape(shape);
 }
 
+using Images = std::vector<ImageView>;
+
+// A row for each image, with all the values of its result.
+template <auto Function, class... Arguments>
+py::array rows_of(const Images& images, Arguments... arguments) {
+  return to_numpy(without_gil([&] {
+    const auto describe = [&](Index i) {
+      if constexpr (std::is_same_v<decltype(Function(images[i], arguments...)), CellGrid>) {
+        return Function(images[i], arguments...).values;
+      } else {
+        return Function(images[i], arguments...);
+      }
+    };
+    Matrix<typename decltype(describe(0))::Scalar> rows;
+    for (Index i = 0; i < std::ssize(images); ++i) {
+      const auto values = describe(i);
+      if (i == 0) rows.resize(std::ssize(images), values.size());
+      require(values.size() == rows.cols(), "the images give different numbers of values");
+      std::copy_n(values.data(), values.size(), rows.data() + i * values.size());
+    }
+    return rows;
+  }));
+}
+
 void bind_lbp(py::module_& module) {
   py::enum_<LbpMethod>(module, "LbpMethod", py::module_local())
       .value("default", LbpMethod::plain)
@@ -25,7 +50,7 @@ void bind_lbp(py::module_& module) {
   py::class_<LbpOptions>(module, "LbpOptions", py::module_local())
       .def(py::init<int, double, LbpMethod>());
   module.def("lbp_codes", as_numpy(lbp_codes));
-  module.def("lbp_histograms", as_numpy(lbp_histograms));
+  module.def("lbp_histograms", rows_of<lbp_histograms, LbpOptions, int>);
 }
 
 }  // namespace
@@ -44,11 +69,15 @@ void bind_features(py::module_& module) {
   });
   module.def("hog_blocks", grid_of<hog_blocks, int, int, int>);
   module.def("hog_cells", grid_of<hog_cells, int, int>);
-  module.def("hog_pyramid", as_numpy(hog_pyramid));
-  module.def("colour_histograms", as_numpy(colour_histograms));
+  module.def("hog_pyramid", rows_of<hog_pyramid, int, int, int>);
+  module.def("hog_blocks_of_all", rows_of<hog_blocks, int, int, int>);
+  module.def("hog_cells_of_all", rows_of<hog_cells, int, int>);
+  module.def("colour_histograms", rows_of<colour_histograms, int, int>);
   module.def("extract_patches", as_numpy(extract_patches));
+  py::class_<Compression>(module, "Compression", py::module_local()).def(py::init<float, float>());
   module.def("filter_bank", as_numpy(filter_bank));
-  module.def("deskew", as_numpy(deskew));
+  module.def("deskew", rows_of<deskew>);
+  module.def("resize", rows_of<resize, int, int, int>);
   bind_lbp(module);
 }
 

@@ -7,6 +7,7 @@
 
 #include <Eigen/Core>
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -33,6 +34,9 @@ auto as_array(T* data, Index size) {
   using Plain = Array<std::remove_const_t<T>>;
   return Eigen::Map<std::conditional_t<std::is_const_v<T>, const Plain, Plain>>(data, size);
 }
+
+// For `unaryExpr`. Eigen's own root is approximate in its fast mode, and otherwise not vectorised.
+inline constexpr auto kRoot = [](auto value) { return std::sqrt(value); };
 
 constexpr Index divide_up(Index value, Index unit) { return (value + unit - 1) / unit; }
 constexpr Index round_up(Index value, Index unit) { return divide_up(value, unit) * unit; }

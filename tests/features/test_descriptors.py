@@ -67,7 +67,9 @@ def test_the_filter_bank_agrees_with_scipy(seed, height, width, step, scale):
     parts += [features.gaussian_derivatives(plane, scale, [(0, 0)]) for plane in opponents]
     expected = np.dstack(parts)[step // 2 :: step, step // 2 :: step].reshape(-1, 8)
     assert_allclose(
-        _native.core.filter_bank(image, np.array([float(scale)]), step, True), expected, atol=5e-3
+        _native.core.filter_bank(image, np.array([float(scale)]), step, True, None),
+        expected,
+        atol=5e-3,
     )
     found = Textons([scale], step, color=True).extract(image)
     assert found.descriptors.shape == expected.shape == (len(found.xy), 8)

@@ -108,11 +108,16 @@ def patches(image, corners, size, noise):
     )
 
 
-def gaussian_derivatives(plane, scale, orders):
-    """Height × width × orders, each given as (x, y)."""
+def gaussian_filters(scale):
+    """Of orders 0, 1 and 2. They are reversed, as a convolution wants."""
     z = np.arange(-np.ceil(3 * scale), np.ceil(3 * scale) + 1) / scale
     bell = np.exp(-(z**2) / 2) / np.exp(-(z**2) / 2).sum()
-    filters = [bell, -z * bell, (z**2 - z**2 @ bell) * bell]  # Reversed, as a convolution wants.
+    return [bell, -z * bell, (z**2 - z**2 @ bell) * bell]
+
+
+def gaussian_derivatives(plane, scale, orders):
+    """Height × width × orders, each given as (x, y)."""
+    filters = gaussian_filters(scale)
     down = [convolve1d(plane.astype(float), filters[y], 0, mode="nearest") for _, y in orders]
     return np.dstack(
         [

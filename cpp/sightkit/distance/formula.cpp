@@ -13,7 +13,7 @@ Matrix<Real> lifted(Lift lift, const Rows& rows) {
   for (Index i = 0; i < rows.count(); ++i) {
     auto values = as_array(&result(i, 0), width);
     rows.with_row(i, [&](auto row) { values = row.template cast<Real>(); });
-    if (lift == Lift::root) values = values.sqrt();
+    if (lift == Lift::root) values = values.unaryExpr(kRoot);
     if (lift == Lift::unit) values.matrix().normalize();
     if (lift == Lift::with_mass) result(i, width) = values.sum();
   }
@@ -41,7 +41,7 @@ void apply_outer(const Formula& formula, Real* values, Index count) {
       if (formula.scale != 1 || formula.shift != 0) over_runs([](const Run& x) { return x; });
       return;
     case Outer::root:
-      return over_runs([](const Run& x) -> Run { return x.sqrt(); });
+      return over_runs([](const Run& x) -> Run { return x.unaryExpr(kRoot); });
     case Outer::exp:
       // Smaller results would be subnormal, which slows all that is done with them.
       return over_runs(

@@ -260,7 +260,7 @@ Matrix<double> exact_euclidean(const Rows& x, const Rows& y) {
       }
     }
   }
-  return squares.topLeftCorner(x.count(), y.count()).cwiseSqrt();
+  return squares.topLeftCorner(x.count(), y.count()).unaryExpr(kRoot);
 }
 
 ExactDistance::ExactDistance(Metric metric, const Rows& from, const Rows& to)

@@ -72,8 +72,8 @@ void Screen::pick(const Matrix<float>& rows, float window, std::vector<Share>& c
     steps[i] = simd::reduce(peaks, simd::max);
     lengths[i] = simd::reduce(squares, simd::add);
   }
-  steps = steps.sqrt().max(kSquareScale * steps).max(1e-10f) / kLargestCode;
-  lengths = kDoubt * lengths.sqrt();
+  steps = steps.unaryExpr(kRoot).max(kSquareScale * steps).max(1e-10f) / kLargestCode;
+  lengths = kDoubt * lengths.unaryExpr(kRoot);
   const Array<float> per_step = steps.inverse();
   Matrix<CodePanels::Op::Operand> codes(count, 2 * width);
   Array<std::int32_t> sums(count);

@@ -16,16 +16,15 @@ Matrix<float> colour_histograms(const ImageView& image, int bins, int levels) {
     lower[value] = std::min(value * (bins - 1) / 255, bins - 2);
     upper_share[value] = value * (bins - 1) / 255.0 - lower[value];
   }
-  // The factor of each channel's value in each of the eight shares.
-  Shares factors[3][256];
-  for (int value = 0; value < 256; ++value) {
-    for (int corner = 0; corner < 8; ++corner) {
-      for (int channel = 0; channel < 3; ++channel) {
-        factors[channel][value][corner] =
-            corner & (4 >> channel) ? upper_share[value] : 1 - upper_share[value];
-      }
-    }
+  // A channel's factor in each of the eight shares is its upper share, or 1 less that.
+  Shares bases[3], signs[3];
+  for (int channel = 0; channel < 3; ++channel) {
+    for (int corner = 0; corner < 8; ++corner) bases[channel][corner] = !(corner & (4 >> channel));
+    signs[channel] = 1 - 2 * bases[channel];
   }
+  const auto factors = [&](int channel, int value) -> Shares {
+    return bases[channel] + signs[channel] * upper_share[value];
+  };
   const Index size = bins * bins * bins, next = image.channels / 3;
   Matrix<double> shares = Matrix<double>::Zero(pyramid.finest_cells(), 8 * size);
   Array<Index> columns(image.width);
@@ -38,7 +37,7 @@ Matrix<float> colour_histograms(const ImageView& image, int bins, int levels) {
       const int r = pixel[0], g = pixel[next], b = pixel[2 * next];
       Shares::Map(
           &shares(row + columns[x], 8 * ((lower[r] * bins + lower[g]) * bins + lower[b]))) +=
-          factors[0][r] * factors[1][g] * factors[2][b];
+          factors(0, r) * factors(1, g) * factors(2, b);
     }
   }
   Matrix<float> counts = Matrix<float>::Zero(shares.rows(), size);

@@ -37,7 +37,7 @@ CellGrid hog_blocks(const ImageView& image, int cell_size, int orientations, int
     for (Index k = 0; k < block_size * block_size; ++k) {
       scales += as_array(&energy(r + k / block_size, k % block_size), blocks.columns);
     }
-    scales = scales.sqrt().inverse();
+    scales = scales.unaryExpr(kRoot).inverse();
     for (Index c = 0; c < blocks.columns; ++c) {
       for (Index k = 0; k < block_size; ++k) {
         const float* in = cells.at(r + k, c);
@@ -46,7 +46,7 @@ CellGrid hog_blocks(const ImageView& image, int cell_size, int orientations, int
       }
     }
     auto row = blocks.values.middleRows(r * blocks.columns, blocks.columns);
-    scales = (row.rowwise().squaredNorm().array() + kNoiseEnergy).sqrt().inverse();
+    scales = (row.rowwise().squaredNorm().array() + kNoiseEnergy).unaryExpr(kRoot).inverse();
     for (Index c = 0; c < blocks.columns; ++c) row.row(c) *= scales[c];
   }
   return blocks;
@@ -88,7 +88,7 @@ void hog_cell_rows(const Planes& image, int cell_size, int orientations, const C
   const auto scale_blocks = [&](const Array<float>& a, const Array<float>& b, Array<float>& out) {
     const Index count = width + kLanes;
     out = (a.head(count) + a.segment(1, count) + b.head(count) + b.segment(1, count) + kNoiseEnergy)
-              .sqrt()
+              .unaryExpr(kRoot)
               .inverse();
   };
   fetch(0);
@@ -138,7 +138,7 @@ Array<float> hog_pyramid(const ImageView& image, int cell_size, int orientations
     for (const float vote : cells.values.reshaped<Eigen::RowMajor>())
       values.push_back(vote * scale);
   }
-  return as_array(values.data(), std::ssize(values)).sqrt();
+  return as_array(values.data(), std::ssize(values)).unaryExpr(kRoot);
 }
 
 }  // namespace sightkit

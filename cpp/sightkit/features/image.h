@@ -16,6 +16,9 @@ enum class Colour {
   strongest,    // For gradients only: whichever primary changes most.
 };
 
+// Sixteen-bit fractions that sum to 1, so that a grey picture stored as RGB gives the same values.
+inline constexpr int kLuma[3] = {19595, 38470, 7471};
+
 // Rows of 8-bit pixels without padding, grey or interleaved RGB. Does not own them.
 struct ImageView {
   const std::uint8_t* pixels;
@@ -25,10 +28,8 @@ struct ImageView {
   const std::uint8_t* row(Index y) const { return pixels + y * width * channels; }
 
   void read(Index y, Colour colour, float* out) const {
-    // Sixteen-bit fractions that sum to 1, so that a grey picture stored as RGB gives the same
-    // values.
     constexpr int kOne = 1 << 16;
-    constexpr int kWeights[][3] = {{19595, 38470, 7471},
+    constexpr int kWeights[][3] = {{kLuma[0], kLuma[1], kLuma[2]},
                                    {kOne, 0, 0},
                                    {0, kOne, 0},
                                    {0, 0, kOne},

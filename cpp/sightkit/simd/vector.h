@@ -112,6 +112,17 @@ SIGHTKIT_INLINE inline Doubles load_doubles(const T* source) {
   if constexpr (!kIsByte && !kIsFloat) return load(source);
 }
 
+// A register of floats, widened from bytes.
+inline constexpr auto load_floats = [](const std::uint8_t* source) SIGHTKIT_INLINE -> Floats {
+#if defined(__AVX512F__)
+  return _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(load_as<__m128i>(source)));
+#elif defined(__AVX2__)
+  return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(source)));
+#else
+  return convert<float>(convert<std::int32_t>(load_as<Vector<std::uint8_t, 4>>(source)));
+#endif
+};
+
 // Lane i is values[places[i]]. Two registers of values are read, and the places lie in those.
 SIGHTKIT_INLINE inline Floats pick(const float* values, Ints places) {
 #if defined(__AVX512F__)

@@ -76,10 +76,10 @@ def groups_for_cluster(items: Sequence[Item], most: int) -> Sequence[Sequence[It
         return []
     from sightkit._base.cluster import count_threads
 
-    return _Groups(items, max(1, min(most, len(items) // (4 * count_threads(backend)))))
+    return Groups(items, max(1, min(most, len(items) // (4 * count_threads(backend)))))
 
 
-class _Groups(Sequence[Sequence[Item]]):
+class Groups(Sequence[Sequence[Item]]):
     """Cut on demand, since the items may be loaded on demand."""
 
     def __init__(self, items: Sequence[Item], size: int) -> None:

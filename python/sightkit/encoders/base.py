@@ -97,7 +97,7 @@ class Encoder(ImageTransformer):
             sums = sums.reshape(len(sums), centres, -1)
             if not share:
                 return finish(sums)
-            masses = root_shares(sums[:, :, 0], self.levels) * np.float32(share**0.5)
+            masses = root_shares(sums[:, :, 0].flatten(), self.levels) * np.float32(share**0.5)
             return np.append(finish(sums) * np.float32((1 - share) ** 0.5), masses)
 
         return describe

@@ -8,7 +8,7 @@ import numpy as np
 
 from sightkit._base.extras import import_extra
 from sightkit._base.workplace import callers_path
-from sightkit.features.base import read_resized, with_channels
+from sightkit.features.base import read_stack
 from sightkit.io.images import ImageSource, Pixels
 
 DEFAULT_MODEL = "facebook/dinov2-small"
@@ -56,7 +56,7 @@ def load_network(model: Any) -> tuple[Any, list[float], list[float]]:
 
 
 def read_for_network(image: ImageSource, size: tuple[int, int], color: bool = True) -> Pixels:
-    return np.atleast_3d(with_channels(read_resized(image, size), color))
+    return np.atleast_3d(read_stack([image], size, color)[0])
 
 
 def as_input(batch: Any, mean: Any, deviation: Any, device: Any) -> Any:

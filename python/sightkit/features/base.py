@@ -1,20 +1,20 @@
 """Transformers that turn each image into one vector."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
-from PIL import Image
 from sklearn.utils import Tags
 
 from sightkit._base.checks import check_whole
 from sightkit._base.estimators import Transformer
-from sightkit._base.parallel import Portable, map_items
+from sightkit._base.parallel import Groups, Portable, map_items
 from sightkit._base.rows import Floats
-from sightkit.io.images import ImageSource, Pixels, check_images, read_image
+from sightkit.io.images import ImageSource, Pixels, check_images, read_image, resized
 
 _IMAGES_SURVEYED = 64
+_VALUES_IN_A_GROUP, _LARGEST_GROUP = 1 << 18, 256
 _MOST_LEVELS = 6
 LARGEST_SIDE = 8192
 
@@ -30,14 +30,9 @@ class ImageTransformer(Transformer):
 
     def transform(self, X: Any) -> Floats:
         """One row for each image."""
-        items, vectors = self._check_items(X), None
+        items = self._check_items(X)
         rows = map_items(Portable(self._describer), items, "Describing images")
-        for index, row in enumerate(rows):
-            if vectors is None:
-                vectors = np.empty((len(items), row.size), np.float32)
-            vectors[index] = row.ravel()
-        assert vectors is not None
-        return vectors
+        return _stacked((row.reshape(1, -1) for row in rows), len(items))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -53,6 +48,40 @@ class ImageTransformer(Transformer):
     def _describer(self) -> Callable[[Any], Floats]:
         """The function from one item to its values."""
         raise NotImplementedError
+
+
+class GroupTransformer(ImageTransformer):
+    """Describes thumbnails in groups. One by one, the interpreter would take most of the time."""
+
+    def transform(self, X: Any) -> Floats:
+        items = self._check_items(X)
+        first = items[0]
+        size = _VALUES_IN_A_GROUP // max(first.size, 1) if isinstance(first, np.ndarray) else 1
+        groups = Groups(items, max(1, min(size, _LARGEST_GROUP)))
+        return _stacked(
+            map_items(Portable(self._group_describer), groups, "Describing images"), len(items)
+        )
+
+    def _describer(self) -> Callable[[Any], Floats]:
+        describe = self._group_describer()
+        return lambda item: describe([item])[0]
+
+    def _group_describer(self) -> Callable[[Sequence[Any]], Floats]:
+        """The function from some items to a row for each."""
+        raise NotImplementedError
+
+
+def _stacked(parts: Iterable[Floats], count: int) -> Floats:
+    vectors, end = None, 0
+    for rows in parts:
+        if len(rows) == count:
+            vectors = np.asarray(rows, np.float32)
+            continue
+        if vectors is None:
+            vectors = np.empty((count, rows.shape[1]), np.float32)
+        vectors[end : (end := end + len(rows))] = rows
+    assert vectors is not None
+    return vectors
 
 
 def survey(images: Sequence[ImageSource], max_side: int | None) -> list[Pixels]:
@@ -82,17 +111,21 @@ def check_levels(levels: int) -> int:
     return check_whole(levels, "levels", 0, _MOST_LEVELS)
 
 
-def read_resized(image: ImageSource, size: tuple[int, int]) -> Pixels:
-    pixels = read_image(image, max_side=4 * max(size))
-    if pixels.shape[1::-1] == size:
-        return pixels
-    return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC))
+def read_stack(
+    images: Sequence[ImageSource], size: tuple[int, int], color: bool | None = None
+) -> Pixels:
+    """At one size. By default in colour if any image is."""
+    # A large JPEG shrinks as it is decoded.
+    pixels = [
+        read_image(one, None if isinstance(one, np.ndarray) else 4 * max(size)) for one in images
+    ]
+    return resized(pixels, size, any(one.ndim == 3 for one in pixels) if color is None else color)
 
 
 def with_channels(pixels: Pixels, color: bool) -> Pixels:
     if color == (pixels.ndim == 3):
         return pixels
-    return np.asarray(Image.fromarray(pixels).convert("RGB" if color else "L"))
+    return resized([pixels], pixels.shape[1::-1], color)[0]
 
 
 def level_weights(levels: int) -> Floats:
@@ -103,10 +136,12 @@ def level_weights(levels: int) -> Floats:
 
 
 def root_shares(counts: Floats, levels: int) -> Floats:
-    """From cells × bins to a vector of length 1, whose Euclidean distances are Hellinger's."""
-    weighed = counts * level_weights(levels)[:, None] if levels else counts
-    roots: Floats = np.sqrt(weighed.ravel() / max(weighed.sum(), np.float32(1e-30)))
-    return roots
+    """Rows of counts, by cell and bin, as rows of length 1 whose distances are Hellinger's."""
+    if levels:
+        weights = level_weights(levels)
+        counts = counts * weights.repeat(counts.shape[-1] // len(weights))
+    counts /= np.maximum(counts.sum(axis=-1, keepdims=True), np.float32(1e-30))
+    return np.sqrt(counts, out=counts)
 
 
 def unit(values: Floats, first_axis: int = 0) -> Floats:

@@ -9,7 +9,7 @@ from scipy import fft
 
 from sightkit._base.checks import check_whole
 from sightkit._base.rows import Floats
-from sightkit.features.base import ImageTransformer, read_resized, unit, with_channels
+from sightkit.features.base import ImageTransformer, read_stack, unit
 from sightkit.io.images import ImageSource
 
 _FINEST_FREQUENCY = 0.25  # Cycles for each pixel. Each further scale is an octave lower.
@@ -53,7 +53,7 @@ class GIST(ImageTransformer):
             return fft.irfft2(fft.rfft2(values) * low_pass, values.shape)
 
         def describe(image: ImageSource) -> Floats:
-            pixels = with_channels(read_resized(image, (size, size)), color=False)
+            pixels = read_stack([image], (size, size), color=False)[0]
             logs = np.log1p(np.pad(pixels, margin, "symmetric"), dtype=np.float32)
             detail = logs - logs[0, 0]
             detail -= blurred(detail)

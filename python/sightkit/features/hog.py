@@ -7,14 +7,14 @@ from typing import Any
 from sightkit import _native
 from sightkit._base.checks import check_choice, check_whole
 from sightkit._base.rows import Floats
-from sightkit.features.base import ImageTransformer, check_size, read_resized, survey, usual_size
+from sightkit.features.base import GroupTransformer, check_size, read_stack, survey, usual_size
 from sightkit.features.tiny_image import deskew
 from sightkit.io.images import ImageSource, read_image
 
 _LONGEST_USUAL_SIDE = 1024
 
 
-class HOG(ImageTransformer):
+class HOG(GroupTransformer):
     """Histograms of oriented gradients. Every vote is interpolated in position and orientation.
 
     `transform` resizes each image to one size, and divides by the root of the number of blocks or
@@ -67,39 +67,45 @@ class HOG(ImageTransformer):
         Row r and column c belong to the cell or block that begins at (c, r) × `cell_size`. An image
         smaller than that has none.
         """
-        return self._kernel()(read_image(image))
+        core, pixels = _native.core, deskew(image) if self.deskew else read_image(image)
+        cell, bins, block, levels = self._settings()
+        if self.variant == "dalal_triggs":
+            return core.hog_blocks(pixels, cell, bins, block)
+        if self.variant == "felzenszwalb":
+            return core.hog_cells(pixels, cell, bins)
+        return core.hog_pyramid([pixels], cell, bins, levels).ravel()
 
-    def _kernel(self) -> Callable[[Any], Floats]:
-        core = _native.core
-        cell = check_whole(self.cell_size, "cell_size", 1, 4096)
-        bins = check_whole(self.orientations, "orientations", 1, 180)
-        block, levels = (
+    def _settings(self) -> tuple[int, int, int, int]:
+        check_choice(self.variant, "variant", ["dalal_triggs", "felzenszwalb", "pyramid"])
+        return (
+            check_whole(self.cell_size, "cell_size", 1, 4096),
+            check_whole(self.orientations, "orientations", 1, 180),
             check_whole(self.block_size, "block_size", 1, 16),
             check_whole(self.levels, "levels", 1, 8),
         )
-        kernels: dict[str, Callable[[Any], Floats]] = {
-            "dalal_triggs": lambda pixels: core.hog_blocks(pixels, cell, bins, block),
-            "felzenszwalb": lambda pixels: core.hog_cells(pixels, cell, bins),
-            "pyramid": lambda pixels: core.hog_pyramid(pixels, cell, bins, levels),
-        }
-        kernel = kernels[check_choice(self.variant, "variant", kernels)]
-        return (lambda pixels: kernel(deskew(pixels))) if self.deskew else kernel
 
     def _learn(self, items: Sequence[Any]) -> None:
-        self._kernel()
+        self._settings()
         size = usual_size(survey(items, _LONGEST_USUAL_SIDE)) if self.size is None else self.size
         smallest = self.cell_size * (self.block_size if self.variant == "dalal_triggs" else 1)
         width, height = check_size(size)
         self.size_ = (max(width, smallest), max(height, smallest))
 
-    def _describer(self) -> Callable[[Any], Floats]:
+    def _group_describer(self) -> Callable[[Sequence[Any]], Floats]:
         self._derived()
-        kernel, size = self._kernel(), check_size(self.size_)
+        core, size = _native.core, check_size(self.size_)
+        cell, bins, block, levels = self._settings()
 
-        def describe(image: ImageSource) -> Floats:
-            values = kernel(read_resized(image, size))
-            if values.ndim > 1:
-                values *= 1 / math.sqrt(values.shape[0] * values.shape[1])
-            return values
+        def describe(images: Sequence[ImageSource]) -> Floats:
+            stack = read_stack(images, size)
+            pixels = list(core.deskew(list(stack)).reshape(stack.shape) if self.deskew else stack)
+            if self.variant == "pyramid":
+                return core.hog_pyramid(pixels, cell, bins, levels)
+            if self.variant == "dalal_triggs":
+                rows, channels = core.hog_blocks_of_all(pixels, cell, bins, block), bins * block**2
+            else:
+                rows, channels = core.hog_cells_of_all(pixels, cell, bins), 3 * bins + 4
+            rows *= 1 / math.sqrt(rows.shape[1] // channels)
+            return rows
 
         return describe

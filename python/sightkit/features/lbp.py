@@ -1,6 +1,6 @@
 """Local binary patterns. cpp/sightkit/features/lbp.h defines the codes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from sightkit import _native
 from sightkit._base.checks import check_choice, check_number, check_whole
 from sightkit._base.rows import Floats
-from sightkit.features.base import ImageTransformer, check_levels, root_shares
+from sightkit.features.base import GroupTransformer, check_levels, root_shares
 from sightkit.io.images import ImageSource, read_image
 
 if TYPE_CHECKING:
     from sightkit._native._sightkit_core import LbpOptions
 
 
-class LBP(ImageTransformer):
+class LBP(GroupTransformer):
     """Histograms of local binary patterns, as the square roots of their shares.
 
     Parameters
@@ -61,9 +61,9 @@ class LBP(ImageTransformer):
             getattr(_native.core.LbpMethod, method),
         )
 
-    def _describer(self) -> Callable[[Any], Floats]:
+    def _group_describer(self) -> Callable[[Sequence[Any]], Floats]:
         options, levels = self._options(), check_levels(self.levels)
         count = _native.core.lbp_histograms
-        return lambda image: root_shares(
-            count(read_image(image, self.max_side), options, levels), levels
+        return lambda images: root_shares(
+            count([read_image(image, self.max_side) for image in images], options, levels), levels
         )

@@ -42,14 +42,9 @@ class Textons(Estimator):
         scales = np.array([check_number(s, "each of scales", 0.5) for s in np.ravel(self.scales)])
         if not len(scales):
             raise ValueError("scales must hold at least one scale")
-        responses = _native.core.filter_bank(pixels, scales, step, bool(self.color))
-        kinds = np.arange(responses.shape[1]) % (8 if self.color else 6)
-        is_derivative = (kinds >= 1) & (kinds <= 5)
-        lengths = np.sqrt(np.einsum("ij,ij,j->i", responses, responses, is_derivative.astype("f")))
-        gains = np.log1p(lengths / _WEBER_UNIT) / np.maximum(lengths, 1e-3)
-        responses *= np.where(is_derivative, gains[:, None], np.float32(1 / _TONE_UNIT))
-        places = (
-            np.arange(step // 2, side, step, dtype=np.float32) + 0.5 for side in pixels.shape[1::-1]
-        )
-        xy = np.stack(np.meshgrid(*places), axis=-1).reshape(-1, 2)
-        return LocalFeatures(responses, xy, (pixels.shape[1], pixels.shape[0]))
+        compression = _native.core.Compression(_WEBER_UNIT, _TONE_UNIT)
+        responses = _native.core.filter_bank(pixels, scales, step, bool(self.color), compression)
+        x, y = (np.arange(step // 2 + 0.5, side, step) for side in pixels.shape[1::-1])
+        xy = np.empty((len(y), len(x), 2), np.float32)
+        xy[..., 0], xy[..., 1] = x, y[:, None]
+        return LocalFeatures(responses, xy.reshape(-1, 2), (pixels.shape[1], pixels.shape[0]))

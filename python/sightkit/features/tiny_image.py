@@ -1,24 +1,24 @@
 """The pixels themselves as features."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from sightkit import _native
 from sightkit._base.rows import Floats
-from sightkit.features.base import ImageTransformer, check_size, read_resized, unit, with_channels
+from sightkit.features.base import GroupTransformer, check_size, read_stack, unit
 from sightkit.io.images import ImageSource, Pixels, read_image
 
 
 def deskew(image: ImageSource) -> Pixels:
     """A character with its slant taken out and its ink centred. The ink may be dark or light."""
     pixels = read_image(image)
-    return _native.core.deskew(pixels).reshape(pixels.shape)
+    return _native.core.deskew([pixels]).reshape(pixels.shape)
 
 
-class TinyImage(ImageTransformer):
+class TinyImage(GroupTransformer):
     """The image shrunk to a few pixels (Torralba, Fergus and Freeman 2008).
 
     Parameters
@@ -44,14 +44,16 @@ class TinyImage(ImageTransformer):
         self.normalize = normalize
         self.deskew = deskew
 
-    def _describer(self) -> Callable[[Any], Floats]:
+    def _group_describer(self) -> Callable[[Sequence[Any]], Floats]:
         size = check_size(self.size)
 
-        def describe(image: ImageSource) -> Floats:
-            pixels = with_channels(read_resized(image, size), bool(self.color))
-            values = (deskew(pixels) if self.deskew else pixels).astype(np.float32)
-            if self.normalize:
-                return unit(values - values.mean(dtype=float).astype(np.float32))
-            return values * np.float32(1 / (255 * math.sqrt(values.size)))
+        def describe(images: Sequence[ImageSource]) -> Floats:
+            stack = read_stack(images, size, bool(self.color))
+            pixels = _native.core.deskew(list(stack)) if self.deskew else stack
+            values = pixels.reshape(len(stack), -1).astype(np.float32)
+            if not self.normalize:
+                return values * np.float32(1 / (255 * math.sqrt(values.shape[1])))
+            values -= values.mean(axis=1, dtype=float, keepdims=True).astype(np.float32)
+            return unit(values, 1)
 
         return describe

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
+from sightkit import _native
 from sightkit._base.checks import check_whole
 from sightkit._base.workplace import callers_path
 
@@ -51,8 +52,13 @@ def read_image(source: ImageSource, max_side: int | None = None) -> Pixels:
         max_side = check_whole(max_side, "max_side", 1)
     if isinstance(source, np.ndarray):
         pixels = _array_to_bytes(source)
-        if pixels.shape[2:] in [(), (3,)] and max(pixels.shape[:2]) <= (max_side or np.inf):
-            return np.ascontiguousarray(pixels)
+        if pixels.shape[2:] != (4,):
+            pixels = np.ascontiguousarray(pixels)
+            return (
+                pixels
+                if max_side is None
+                else _at_size(pixels, _fitted(pixels.shape[1::-1], max_side))
+            )
         source = Image.fromarray(pixels)
     if isinstance(source, Image.Image):
         name, is_unread = getattr(source, "filename", ""), getattr(source, "tile", None)
@@ -65,6 +71,12 @@ def read_image(source: ImageSource, max_side: int | None = None) -> Pixels:
     raise ValueError(
         f"an image must be a path, a PIL image or an array, not {type(source).__name__}"
     )
+
+
+def resized(images: list[Pixels], size: tuple[int, int], color: bool) -> Pixels:
+    """Images as `read_image` gives them, stacked at one (width, height), in colour or grey."""
+    stack = _native.core.resize(images, *size, 3 if color else 1)
+    return stack.reshape(len(images), size[1], size[0], *(3,) * color)
 
 
 def check_images(images: Any) -> Sequence[Any]:
@@ -111,6 +123,10 @@ def _fitted(size: tuple[int, int], max_side: int | None) -> tuple[int, int]:
     return width, height
 
 
+def _at_size(pixels: Pixels, size: tuple[int, int]) -> Pixels:
+    return pixels if pixels.shape[1::-1] == size else resized([pixels], size, pixels.ndim == 3)[0]
+
+
 def _render(image: Image.Image, size: tuple[int, int]) -> Pixels:
     tiles = getattr(image, "tile", None)
     layout = tiles[0].args if tiles and image.format == "PNG" else None
@@ -126,7 +142,10 @@ def _render(image: Image.Image, size: tuple[int, int]) -> Pixels:
     if is_negative:  # Pillow inverts only those of 8 bits.
         image = ImageOps.invert(image)
     if image.size != size:
-        image = image.resize(size, Image.Resampling.BICUBIC, reducing_gap=2)
+        pixels = _at_size(np.asarray(image), size)
+        if turn is None:
+            return pixels
+        image = Image.fromarray(pixels)
     return np.array(image if turn is None else image.transpose(turn))
 
 

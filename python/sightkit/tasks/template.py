@@ -23,8 +23,8 @@ from sightkit._base.boxes import Detections, suppress
 from sightkit._base.checks import check_number
 from sightkit._base.parallel import map_items
 from sightkit._base.rows import Doubles, Floats
-from sightkit.features.base import read_resized, with_channels
-from sightkit.io.images import ImageSource, Pixels, read_image
+from sightkit.features.base import with_channels
+from sightkit.io.images import ImageSource, Pixels, read_image, resized
 
 _TILE_SIDE = 384  # A tile this large stays in the cache.
 _TEMPLATES_PER_TILE = 4  # Along a side. Tiles overlap by one template, and that work is done twice.
@@ -105,7 +105,7 @@ def match_template(
     pixels, pattern = with_channels(pixels, color), with_channels(pattern, color)
     best, others = None, list[_Peaks]()
     for (width, height), scale in _sizes(pixels, pattern, scales).items():
-        scores = _score_map(pixels, read_resized(pattern, (width, height)))
+        scores = _score_map(pixels, resized([pattern], (width, height), color)[0])
         y, x = divmod(int(scores.argmax()), scores.shape[1])
         box = np.array([x, y, x + width, y + height], np.float64)
         match = TemplateMatch(box, float(scores[y, x]), scale, scores, others)

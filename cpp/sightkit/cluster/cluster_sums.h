@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "sightkit/parallel/pool.h"
+#include "sightkit/simd/vector.h"
 
 namespace sightkit {
 
@@ -11,7 +12,8 @@ struct Move {
   Index point, from;
 };
 
-// The weighted sum of each cluster's points, taken from a point near them to keep offsets out.
+// The weighted sum of each cluster's points and of their squares, taken from a point near them to
+// keep offsets out.
 class ClusterSums {
  public:
   ClusterSums(const Rows& data, std::span<const double> weights) : data_(data), weights_(weights) {}
@@ -20,6 +22,7 @@ class ClusterSums {
     origins_ = centres;
     sums_.setZero(centres.rows(), centres.cols());
     masses_.setZero(centres.rows());
+    squares_.setZero(centres.rows());
     sizes_.setZero(centres.rows());
     by_owner([&](auto add) {
       for (Index i = 0; i < data_.count(); ++i) add(labels[i], i, +1);
@@ -47,7 +50,24 @@ class ClusterSums {
       double* sum = &sums_(cluster, 0);
       const double* origin = &origins_(cluster, 0);
       const auto* values = row.data();
-      for (Index k = 0; k < row.size(); ++k) sum[k] += weight * (double(values[k]) - origin[k]);
+      constexpr Index kLanes = simd::kLanes<double>;
+      Index k = 0;
+      double square = 0;
+      if (row.size() >= kLanes) {
+        simd::Doubles squares{};
+        for (; k + kLanes <= row.size(); k += kLanes) {
+          const simd::Doubles gap = simd::load_doubles(values + k) - simd::load(origin + k);
+          simd::store(sum + k, simd::load(sum + k) + weight * gap);
+          squares += gap * gap;
+        }
+        square = simd::reduce(squares, simd::add);
+      }
+      for (; k < row.size(); ++k) {
+        const double gap = double(values[k]) - origin[k];
+        sum[k] += weight * gap;
+        square += gap * gap;
+      }
+      squares_[cluster] += weight * square;
     });
   }
 
@@ -55,13 +75,23 @@ class ClusterSums {
   void restart(Index cluster, Index point) {
     data_.with_row(point, [&](auto row) { origins_.row(cluster) = row.template cast<double>(); });
     sums_.row(cluster).setZero();
-    masses_[cluster] = 0;
+    masses_[cluster] = squares_[cluster] = 0;
     add(cluster, point, +1);
   }
 
   Index size(Index cluster) const { return sizes_[cluster]; }
   auto mean(Index cluster) const {
     return origins_.row(cluster) + sums_.row(cluster) / masses_[cluster];
+  }
+
+  // The weighted sum of the squared distances from the points to their clusters' `centres`.
+  double inertia(const Matrix<double>& centres) const {
+    double total = 0;
+    for (Index c = 0; c < centres.rows(); ++c) {
+      const auto shift = centres.row(c) - origins_.row(c);
+      if (size(c) > 0) total += squares_[c] + shift.dot(masses_[c] * shift - 2 * sums_.row(c));
+    }
+    return total;
   }
 
   // What the squared distances to the overall mean exceed those to `centres` by.
@@ -98,7 +128,7 @@ class ClusterSums {
   Rows data_;
   std::span<const double> weights_;
   Matrix<double> origins_, sums_;
-  Array<double> masses_;
+  Array<double> masses_, squares_;
   Array<Index> sizes_;
 };
 

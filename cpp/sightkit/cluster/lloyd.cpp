@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "sightkit/cluster/cluster_sums.h"
+#include "sightkit/distance/few_rows.h"
 #include "sightkit/distance/index.h"
 #include "sightkit/parallel/pool.h"
 
@@ -19,6 +20,7 @@ constexpr double kRebuildRatio = 1e-6;
 constexpr Index kValuesPerGroup = 1 << 14, kTileCentres = 64, kMostGroups = 32,
                 kNarrowestGrouped = 16;
 constexpr int kPowerRounds = 4;
+constexpr double kSlack = 1 + 1e-12;  // For the rounding of distances.
 
 // Splits `members` along their main direction, again and again, into `groups` runs of near centres.
 // The runs are whole tiles long.
@@ -66,7 +68,7 @@ class Lloyd {
         shifts_(Array<double>::Zero(centres_.rows())),
         labels_(Array<Index>::Constant(data.count(), -1)),
         distances_(Array<double>::Constant(data.count(), kInfinity<double>)),
-        bounds_(data.count(), count_groups(centres_)),
+        bounds_(Matrix<float>::Zero(data.count(), count_groups(centres_))),
         moves_(divide_up(data.count(), kPointsPerTask)) {
     for (Index c = 0; c < centres_.rows(); ++c) place(c, centres_.row(c));
     if (bounds_.cols() == 1) return;
@@ -78,31 +80,36 @@ class Lloyd {
 
   // Gives each point its nearest centre, and returns the inertia.
   double assign() {
-    Matrix<float> narrow;
-    if (is_narrow()) narrow = centres_.cast<float>();
-    const SearchIndex index(is_narrow() ? Rows(narrow) : Rows(centres_), {}, data_.element(),
-                            groups_);
     Array<float> drift = Array<float>::Zero(bounds_.cols());  // The largest shift in each group.
     for (Index c = 0; c < shifts_.size(); ++c) {
       float& largest = drift[groups_.empty() ? 0 : groups_[c]];
       largest = std::max(largest, float(shifts_[c] * (1 + FLT_EPSILON) + FLT_MIN));
     }
-    Array<double> inertia(moves_.size());
-    parallel_chunks(data_.count(), kPointsPerTask, [&](Index begin, Index end) {
-      reassign(index, drift, begin, end);
-      inertia[begin / kPointsPerTask] = (as_array(weights_.data() + begin, end - begin) *
-                                         distances_.segment(begin, end - begin).square())
-                                            .sum();
-    });
-    shifts_.setZero();
-    const double total = inertia.sum();
-    if (total >= kRebuildRatio * inertia_at_rebuild_) {
-      sums_.apply(moves_, labels_);
+    const auto reassign_by = [&](const auto& finder) {
+      parallel_chunks(data_.count(), kPointsPerTask,
+                      [&](Index begin, Index end) { reassign(finder, drift, begin, end); });
+    };
+    if (FewRows::suits(centres_.rows(), centres_.cols())) {
+      reassign_by(FewRows(centres_));
     } else {
-      sums_.rebuild(centres_, labels_);
-      inertia_at_rebuild_ = total;
+      Matrix<float> narrow;
+      if (is_narrow()) narrow = centres_.cast<float>();
+      const Rows centres = is_narrow() ? Rows(narrow) : Rows(centres_);
+      reassign_by(SearchIndex(centres, {}, data_.element(), groups_));
     }
-    return total;
+    shifts_.setZero();
+    if (inertia_at_rebuild_ >= 0) {
+      sums_.apply(moves_, labels_);
+      const double total = sums_.inertia(centres_);
+      if (total > kRebuildRatio * inertia_at_rebuild_) return total;
+    }
+    return rebuild();
+  }
+
+  // Sums the clusters afresh, and returns the inertia.
+  double rebuild() {
+    sums_.rebuild(centres_, labels_);
+    return inertia_at_rebuild_ = sums_.inertia(centres_);
   }
 
   // Moves each empty cluster onto a far point. Returns whether any moved.
@@ -112,6 +119,11 @@ class Lloyd {
       if (sums_.size(c) == 0) empty.push_back(c);
     }
     if (empty.empty()) return false;
+    const ExactDistance to_centre({}, data_, centres_);
+    parallel_chunks(data_.count(), kPointsPerTask, [&](Index begin, Index end) {
+      for (Index i = begin; i < end; ++i)
+        distances_[i] = to_centre(data_[i], &centres_(labels_[i], 0));
+    });
     for (Index i = 0; i < data_.count(); ++i) {
       if (distances_[i] > 0 && weights_[i] > 0) far.push_back(i);
     }
@@ -172,34 +184,68 @@ class Lloyd {
     shifts_[cluster] += std::sqrt(squares);
   }
 
-  void reassign(const SearchIndex& index, const Array<float>& drift, Index begin, Index end) {
-    const ExactDistance exact({}, data_, index.base());
-    Index open[kPointsPerTask], ids[kPointsPerTask], count = 0;
-    double distances[kPointsPerTask];
-    float* bounds[kPointsPerTask];
-    for (Index i = begin; i < end; ++i) {
-      auto own = as_array(&bounds_(i, 0), bounds_.cols());
-      if (const Index label = labels_[i]; label < 0) {
-        own.setZero();
-      } else {
-        if (shifts_[label] > 0) distances_[i] = exact(data_[i], index.base()[label]);
-        own = own * (1 - 2 * FLT_EPSILON) - drift;
+  // Loosens the bounds by what the centres have moved, and lists the points that they leave open.
+  Index open_points(const Array<float>& drift, Index begin, Index end, Index* open) {
+    Index count = 0;
+    const auto loosen = [&](Index groups) SIGHTKIT_INLINE {
+      for (Index i = begin; i < end; ++i) {
+        float *const own = bounds_.data() + i * groups, least = kInfinity<float>;
+        for (Index g = 0; g < groups; ++g) {
+          least = std::min(least, own[g] = own[g] * (1 - 2 * FLT_EPSILON) - drift[g]);
+        }
+        distances_[i] = (distances_[i] + shifts_[std::max<Index>(labels_[i], 0)]) * kSlack;
+        open[count] = i;
+        count += !(distances_[i] < least);
       }
-      open[count] = i;
-      ids[count] = labels_[i];
-      distances[count] = distances_[i];
-      bounds[count] = own.data();
-      count += !(distances_[i] < own.minCoeff());
+    };
+    bounds_.cols() == 1 ? loosen(1) : loosen(bounds_.cols());
+    return count;
+  }
+
+  // These two fill `ids` and `distances` for the `open` points, and renew their bounds. They may
+  // drop points that prove to be settled, and return how many are left.
+  Index find(const FewRows& centres, Index* open, Index count, Index* ids, double* distances) {
+    double others[kPointsPerTask];
+    centres.nearest(data_.select({open, open + count}), ids, distances, others);
+    for (Index j = 0; j < count; ++j) {
+      bounds_(open[j], 0) =
+          float(std::min<double>(others[j] * (1 - FLT_EPSILON) - FLT_MIN, FLT_MAX));
     }
-    index.improve_nearest(data_.select({open, open + count}), groups_, ids, distances, bounds);
-    auto& moves = moves_[begin / kPointsPerTask];
-    moves.clear();
+    return count;
+  }
+
+  Index find(const SearchIndex& centres, Index* open, Index count, Index* ids, double* distances) {
+    const ExactDistance exact({}, data_, centres.base());
+    float* bounds[kPointsPerTask];
+    Index left = 0;
+    for (Index j = 0; j < count; ++j) {
+      if (j + 2 < count) data_.prefetch(open[j + 2]);
+      const Index i = open[left] = open[j];
+      ids[left] = labels_[i];
+      if (ids[left] >= 0) distances_[i] = exact(data_[i], centres.base()[ids[left]]);
+      distances[left] = distances_[i];
+      bounds[left] = &bounds_(i, 0);
+      left += !(distances_[i] < bounds_.row(i).minCoeff());
+    }
+    centres.improve_nearest(data_.select({open, open + left}), groups_, ids, distances, bounds);
+    return left;
+  }
+
+  template <class Finder>
+  void reassign(const Finder& centres, const Array<float>& drift, Index begin, Index end) {
+    Index open[kPointsPerTask], ids[kPointsPerTask];
+    double distances[kPointsPerTask];
+    const Index count = find(centres, open, open_points(drift, begin, end, open), ids, distances);
+    Move moves[kPointsPerTask];
+    Index moved = 0;
     for (Index j = 0; j < count; ++j) {
       const Index i = open[j];
-      if (ids[j] != labels_[i]) moves.push_back({i, labels_[i]});
+      moves[moved] = {i, labels_[i]};
+      moved += ids[j] != labels_[i] && labels_[i] >= 0;
       labels_[i] = ids[j];
       distances_[i] = distances[j];
     }
+    moves_[begin / kPointsPerTask].assign(moves, moves + moved);
   }
 
   Rows data_;
@@ -209,7 +255,7 @@ class Lloyd {
   Matrix<double> centres_;
   Array<double> shifts_;  // How far each centre has moved since the last assignment.
   Array<Index> labels_;
-  Array<double> distances_;    // To a point's own centre.
+  Array<double> distances_;    // A point's own centre is no further.
   std::vector<Index> groups_;  // Of each centre. Empty if there is one.
   Matrix<float> bounds_;       // For each point and group: no centre there but its own is nearer.
   std::vector<std::vector<Move>> moves_;

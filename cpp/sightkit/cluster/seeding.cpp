@@ -4,6 +4,7 @@
 #include <random>
 #include <utility>
 
+#include "sightkit/distance/few_rows.h"
 #include "sightkit/distance/metric.h"
 #include "sightkit/distance/panels.h"
 #include "sightkit/distance/range.h"
@@ -14,7 +15,9 @@ namespace {
 
 constexpr Index kCentresPerNewOne = 8;  // A batch adds at most one centre for this many.
 constexpr Index kLargestBatch = 64;
-constexpr Index kPointsPerTask = 2048, kPointsPerStep = 48;
+constexpr Index kPointsPerTask = 2048, kPointsPerStep = 48, kPointsPerTurn = 256;
+constexpr Index kMostTurned = 12;  // More candidates fill the lanes of a tile.
+constexpr Index kRowsPerKept = 4;  // In bytes.
 
 template <class Real>
 class Seeder {
@@ -22,6 +25,7 @@ class Seeder {
   Seeder(const Rows& data, std::span<const double> weights, std::uint64_t seed)
       : data_(data),
         weights_(as_array(weights.data(), data.count())),
+        shares_((weights_ / weights_.maxCoeff()).template cast<Real>()),
         exact_({}, data, data),
         random_(seed),
         squares_(Array<Real>::Constant(data.count(), kInfinity<Real>)),
@@ -76,31 +80,54 @@ class Seeder {
     return points;
   }
 
-  // Calls use(task, first point, squared distances from some points to `others`), task by task.
-  template <class Use, class Done>
-  void sweep(std::span<const Index> others, Use use, Done done) const {
+  // Calls use(first point, the squared distances from some points to `others`), task by task.
+  template <class Use>
+  void sweep(std::span<const Index> others, Use use) const {
+    const Index count = std::ssize(others);
+    const auto in_steps = [&](Index step, auto measure) {
+      parallel_chunks(data_.count(), kPointsPerTask, [&](Index begin, Index end) {
+        Matrix<Real> own;
+        for (Index first = begin; first < end; first += step) {
+          use(first, measure(data_.slice(first, std::min(end, first + step)), own));
+        }
+      });
+    };
+    if (count <= kMostTurned && FewRows::suits(count, data_.width())) {
+      const FewRows few(data_.select(others));
+      return in_steps(kPointsPerTurn, [&](const Rows& points, auto& squares) {
+        few.squares(points, squares);
+        return std::as_const(squares).leftCols(points.count()).transpose().array();
+      });
+    }
     const Element type =
         Panels::working_type(Term::squared_difference, data_, data_, kElementOf<Real>);
     const Panels panels(Term::squared_difference, type, data_.select(others));
-    parallel_chunks(data_.count(), kPointsPerTask, [&](Index begin, Index end) {
-      Matrix<Real> squares(kPointsPerStep, others.size());
-      for (Index first = begin; first < end; first += kPointsPerStep) {
-        const Index last = std::min(end, first + kPointsPerStep);
-        panels.sums(data_.slice(first, last), squares.data(), squares.cols());
-        for (Index i = first; i < last; ++i) use(i, squares.row(i - first).array());
-      }
-      done(begin / kPointsPerTask);
+    in_steps(kPointsPerStep, [&](const Rows& points, auto& squares) {
+      squares.resize(points.count(), count);
+      panels.sums(points, squares.data(), count);
+      return std::as_const(squares).array();
     });
   }
 
+  // Brings the distances and the chances up to date with the latest centres.
   void cover(std::span<const Index> centres) {
-    sweep(
-        centres,
-        [&](Index i, const auto& squares) {
-          squares_[i] = std::min(squares_[i], squares.minCoeff());
-          masses_[i] = weights_[i] * squares_[i];
-        },
-        [&](Index task) { accumulate(task); });
+    if (kept_.size() == 0 && !centres.empty()) {
+      sweep(centres, [&](Index first, const auto& squares) {
+        auto own = squares_.segment(first, squares.rows());
+        if (squares.IsRowMajor) own = own.min(squares.rowwise().minCoeff());
+        for (Index c = 0; !squares.IsRowMajor && c < squares.cols(); ++c)
+          own = own.min(squares.col(c));
+      });
+    }
+    parallel_chunks(data_.count(), kPointsPerTask, [&](Index begin, Index end) {
+      auto own = squares_.segment(begin, end - begin);
+      for (const Index c : kept_.size() ? std::span(chosen_) : std::span<Index>()) {
+        own = own.min(kept_.col(c).segment(begin, end - begin).array());
+      }
+      masses_.segment(begin, end - begin) =
+          weights_.segment(begin, end - begin) * own.template cast<double>();
+      accumulate(begin / kPointsPerTask);
+    });
   }
 
   // Adds the best of each `trials` candidates that stay.
@@ -108,14 +135,25 @@ class Seeder {
     // A task's row ends in padding, so that two threads never write one cache line.
     const Index count = std::ssize(candidates), stride = round_up(count, 32);
     Matrix<Real> parts = Matrix<Real>::Zero(task_masses_.size(), stride);
-    const double per_weight = 1 / weights_.maxCoeff();
-    sweep(
-        candidates,
-        [&](Index i, const auto& squares) {
-          parts.row(i / kPointsPerTask).head(count).array() +=
-              Real(weights_[i] * per_weight) * (squares_[i] - squares).max(Real{0});
-        },
-        [](Index) {});
+    // Distances that are small beside the rows are kept, which spares `cover` a pass over those.
+    const Index row_bytes =
+        data_.width() * with_type(data_.element(), [](auto x) { return Index{sizeof x}; });
+    kept_.resize(kRowsPerKept * count * Index{sizeof(Real)} <= row_bytes ? data_.count() : 0,
+                 count);
+    chosen_.clear();
+    sweep(candidates, [&](Index first, const auto& squares) {
+      const auto weights = shares_.segment(first, squares.rows());
+      const auto own = squares_.segment(first, squares.rows());
+      auto sums = parts.row(first / kPointsPerTask).head(count).array();
+      if (squares.IsRowMajor) {
+        for (Index i = 0; i < squares.rows(); ++i)
+          sums += weights[i] * (own[i] - squares.row(i)).max(Real{0});
+      } else {
+        for (Index c = 0; c < count; ++c)
+          sums[c] += (weights * (own - squares.col(c)).max(Real{0})).sum();
+      }
+      if (kept_.size()) kept_.middleRows(first, squares.rows()) = squares.matrix();
+    });
     const Eigen::RowVectorXd gains = parts.template cast<double>().colwise().sum();
 
     const std::size_t known = centres.size();
@@ -129,11 +167,12 @@ class Seeder {
       }
       if (uniform() >= share) continue;
       if (survivors == 0 || share * gains[c] > best_gain) {
-        best = candidates[c];
+        best = c;
         best_gain = share * gains[c];
       }
       if (++survivors == trials) {
-        centres.push_back(best);
+        centres.push_back(candidates[best]);
+        chosen_.push_back(best);
         survivors = 0;
       }
     }
@@ -141,11 +180,14 @@ class Seeder {
 
   Rows data_;
   Eigen::Map<const Array<double>> weights_;
+  Array<Real> shares_;  // Of the largest weight.
   ExactDistance exact_;
   std::mt19937_64 random_;
   Array<Real> squares_;   // From each point to the nearest centre.
   Array<double> masses_;  // The chance of drawing each point, up to a factor.
   Array<double> task_masses_;
+  Matrix<Real> kept_;          // Empty, or from each point to each of the latest candidates.
+  std::vector<Index> chosen_;  // Those of them that became centres.
 };
 
 }  // namespace

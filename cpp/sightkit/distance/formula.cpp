@@ -6,6 +6,8 @@
 namespace sightkit {
 namespace {
 
+constexpr Index kFewestQueries = 16;
+
 template <class Real>
 Matrix<Real> lifted(Lift lift, const Rows& rows) {
   const Index width = rows.width();
@@ -97,6 +99,13 @@ template <class Real>
 void fill_matrix(const Formula& given, const Rows& x, const Rows& y, Real* out) {
   require(x.width() == y.width(), "the two sets of rows differ in width");
   if (x.count() == 0 || y.count() == 0) return;
+  // Packing many wide rows would cost more than the few that they meet.
+  if (x.count() <= kFewestQueries && y.count() > 8 * kFewestQueries && x.width() >= 32) {
+    Matrix<Real> turned(y.count(), x.count());
+    fill_matrix(given, y, x, turned.data());
+    Matrix<Real>::Map(out, x.count(), y.count()) = turned.transpose();
+    return;
+  }
   const Formula formula = given.suited_to(x);
   const bool is_symmetric = x[0] == y[0] && x.count() == y.count() && x.element() == y.element();
   // A block's rows stay in the cache, but a small matrix must still give every thread a block.

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <utility>
 
+#include "sightkit/distance/few_rows.h"
 #include "sightkit/distance/index.h"
 #include "sightkit/distance/kd_tree.h"
 #include "sightkit/distance/nearest.h"
@@ -126,6 +127,13 @@ void SearchIndex::search(const Rows& all_queries, const SearchScope& scope, Inde
 }
 
 void SearchIndex::nearest(const Rows& queries, Index* ids) const {
+  if (metric_.kind == MetricKind::euclidean && FewRows::suits(base_.count(), base_.width())) {
+    const FewRows few(base_);
+    const Index chunk = round_up(chunk_for(base_.count() * (base_.width() + 2) / 4), 64);
+    return parallel_chunks(queries.count(), chunk, [&](Index begin, Index end) {
+      few.nearest(queries.slice(begin, end), ids + begin, nullptr, nullptr);
+    });
+  }
   search(
       queries, {}, sizeof(Nearest), [](Index, const Probe& probe) { return Nearest(probe, false); },
       [&](Index i, const Nearest& nearest) { ids[i] = nearest.best_id(); });

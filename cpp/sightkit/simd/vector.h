@@ -194,6 +194,7 @@ SIGHTKIT_INLINE inline void transpose(Get get, Put put) {
 inline constexpr auto min = [](auto a, auto b) SIGHTKIT_INLINE {
 #if defined(__AVX512F__)
   if constexpr (std::is_same_v<decltype(a), Floats>) return Floats(_mm512_min_ps(a, b));
+  if constexpr (std::is_same_v<decltype(a), Doubles>) return Doubles(_mm512_min_pd(a, b));
 #endif
   return a < b ? a : b;
 };
@@ -201,6 +202,7 @@ inline constexpr auto min = [](auto a, auto b) SIGHTKIT_INLINE {
 inline constexpr auto max = [](auto a, auto b) SIGHTKIT_INLINE {
 #if defined(__AVX512F__)
   if constexpr (std::is_same_v<decltype(a), Floats>) return Floats(_mm512_max_ps(a, b));
+  if constexpr (std::is_same_v<decltype(a), Doubles>) return Doubles(_mm512_max_pd(a, b));
 #endif
   return a > b ? a : b;
 };

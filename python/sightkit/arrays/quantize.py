@@ -7,9 +7,12 @@ from numpy.typing import ArrayLike
 
 from sightkit import _native
 from sightkit._base.rows import Ids, Rows, check_rows, check_same_width
+from sightkit.arrays.distances import Metric
 
 if TYPE_CHECKING:
     from sightkit._native._sightkit_core import SearchIndex
+
+_FEWEST_FOR_AN_INDEX = 4  # Descriptors.
 
 
 class Vocabulary:
@@ -36,4 +39,10 @@ def quantize(descriptors: ArrayLike, vocabulary: ArrayLike) -> Ids:
     The answer is that of a direct float64 computation, and a tie goes to the lower row.
     """
     rows = check_rows(descriptors, "descriptors", allow_empty=True).rows
-    return Vocabulary(vocabulary).nearest(rows)
+    words = Vocabulary(vocabulary)
+    if len(rows) >= _FEWEST_FOR_AN_INDEX:
+        return words.nearest(rows)
+    check_same_width(rows, "descriptors", words.words, "the vocabulary")
+    metric = Metric.named("euclidean").native()
+    ids: Ids = _native.core.distance_matrix(metric, rows, words.words, True).argmin(axis=1)
+    return ids

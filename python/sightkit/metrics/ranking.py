@@ -39,8 +39,12 @@ def top_k_accuracy(
         raise ValueError(
             f"scores has shape {table.shape} for {truth.size} labels and {names.size} classes"
         )
-    best = np.argsort(-table.astype(float), axis=1, kind="stable")[:, : check_whole(k, "k", 1)]
-    return float((names[best] == truth[:, None]).any(axis=1).mean())
+    k, is_own = check_whole(k, "k", 1), names == truth[:, None]
+    places = is_own.argmax(axis=1)[:, None]
+    own = np.take_along_axis(table, places, 1)
+    is_ahead = (table > own) | ((table == own) & (np.arange(len(names)) < places))
+    ranks = np.einsum("ij->i", is_ahead, dtype=np.int32)
+    return float(np.mean((ranks < k) & np.take_along_axis(is_own, places, 1)[:, 0]))
 
 
 def average_precision(truth: ArrayLike, scores: ArrayLike, protocol: str = "voc12") -> float:

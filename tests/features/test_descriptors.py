@@ -160,3 +160,22 @@ def test_any_image_gives_a_finite_vector_and_the_model_saves(model, tmp_path, on
     save(model, tmp_path / "m")
     for again in on_threads(lambda: load(tmp_path / "m").transform(images)):
         assert_array_equal(again, vectors)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        HOG(size=24, deskew=True),
+        HOG(size=24, variant="felzenszwalb"),
+        HOG(size=24, variant="pyramid"),
+        LBP(levels=1),
+        ColorHistogram(levels=1),
+        TinyImage(deskew=True),
+    ],
+    ids=repr,
+)
+def test_a_row_does_not_depend_on_the_other_images(model):
+    images = [picture(i, 24 + i % 2, 24, color=i % 3 == 0) for i in range(600)]
+    together = model.fit(images).transform(images)
+    for i in (0, 1, 2, 299, 599):
+        assert_array_equal(together[i], model.transform([images[i]])[0])

@@ -137,3 +137,14 @@ def deskew(grey):
     return affine_transform(
         grey.astype(float), shear, offset, order=1, mode="grid-constant", cval=paper
     )
+
+
+def resize(image, width, height):
+    def weights(old, new):
+        x = np.abs(np.arange(old) + 0.5 - (np.arange(new)[:, None] + 0.5) * old / new)
+        x /= max(old / new, 1)
+        cubic = np.where(x < 1, 1.5 * x**3 - 2.5 * x**2 + 1, -0.5 * x**3 + 2.5 * x**2 - 4 * x + 2)
+        return (cubic := cubic * (x < 2)) / cubic.sum(axis=1, keepdims=True)
+
+    down, across = weights(image.shape[0], height), weights(image.shape[1], width)
+    return np.einsum("ij,kl,jl...->ik...", down, across, image, optimize=True).clip(0, 255)

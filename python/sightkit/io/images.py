@@ -28,7 +28,8 @@ _UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-# Pillow rescales the pixels of these PNG layouts to 8 bits, but not their transparent colour.
+# Pillow rescales the pixels of these PNG layouts to 8 bits, and their transparent colour only in
+# some versions. One that it has rescaled would come out above 255.
 _COLOUR_KEY_SCALES = {"L;2": 85, "L;4": 17, "RGB;16B": 1 / 256}
 
 
@@ -156,7 +157,8 @@ def _flatten(image: Image.Image, key_scale: float) -> Image.Image:
         values = np.asarray(image)
         pixels = np.array(_samples_to_bytes(values))
         if key is not None:
-            matches = np.atleast_3d(values) == np.floor(np.multiply(key, key_scale))
+            scaled = np.floor(np.multiply(key, key_scale))
+            matches = np.atleast_3d(values) == np.where(scaled > 255, key, scaled)
             pixels[matches.all(axis=2)] = 255
         return Image.fromarray(pixels)
     mode = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"

@@ -1,6 +1,8 @@
 """`python -m benchmarks [pytest options]` times sightkit beside NumPy and its peers.
 
-It only sets the peers' libraries to the instruction set that sightkit uses, and then runs pytest.
+`--write` also puts the measured rows in docs/performance.md.
+
+This module only sets the peers' libraries to the instruction set that sightkit uses, and then runs pytest.
 """
 
 import os
@@ -20,6 +22,6 @@ _SETTINGS = {"avx512": {"OPENBLAS_CORETYPE": "SkylakeX"}, "avx2": _AVX2, "avx2vn
 
 environment = os.environ | _SETTINGS.get(_native.level, {})
 environment.pop("OPENBLAS_L2_SIZE", None)
-options = ["-q", "-W", "ignore", "--benchmark-quiet", "-p", "no:hypothesispytest"]
+options = ["-q", "-W", "ignore", "-p", "no:hypothesispytest"]
 command = [sys.executable, "-m", "pytest", str(Path(__file__).parent), *options, *sys.argv[1:]]
 sys.exit(subprocess.call(command, env=environment))

@@ -16,6 +16,9 @@ class TestQuantize(Race):
     title = "Assign 500,000 SIFT ({case}) to 1,024 words"
     cases = ("uint8", "float32")
 
+    def operations(self):
+        return 500_000 * 1024 * 128, "bytes"
+
     def inputs(self, dtype=np.float32):
         return data.sift(500_000).astype(dtype), data.vocabulary(1024)
 
@@ -46,6 +49,9 @@ def inertia(rows, centres):
 class TestLloyd(Race):
     title = "k-means, 500,000 SIFT ({case}), 1,024 words, 20 rounds from one start"
     cases = ("uint8", "float32")
+
+    def operations(self):
+        return 20 * 500_000 * 1024 * 128, "bytes"
 
     def inputs(self, dtype=np.float32):
         rows = data.sift(500_000).astype(dtype)
@@ -99,6 +105,9 @@ class TestSeeding(Race):
     title = "k-means++ seeding, 100,000 SIFT ({case}), 1,024 words"
     cases = ("uint8", "float32")
 
+    def operations(self):
+        return 8 * 100_000 * 1024 * 128, "bytes" if self.case == "uint8" else "floats"  # 8 trials.
+
     def quality(self, result):
         return f"inertia {inertia(data.sift(100_000), result.astype(np.float32)):.4g}"
 
@@ -124,6 +133,9 @@ def mixture_problem():
 
 class TestMixture(Race):
     title = "Gaussian mixture, 100,000 × 64, 256 components, 20 rounds from one start"
+
+    def operations(self):
+        return 20 * 4 * 100_000 * 256 * 64, "floats"  # Two products for each of two steps.
 
     def quality(self, result):
         logs = cluster.log_densities(mixture_problem()[0].astype(float), *result)

@@ -40,6 +40,10 @@ class TestNearest(Race):
     )
     metric = "euclidean"
 
+    def operations(self):
+        rows, queries = self.inputs()
+        return rows.size * len(queries), "bytes"
+
     def inputs(self):
         return problem(self.case)
 
@@ -89,6 +93,9 @@ class TestNearestByL1(TestNearest):
 class TestOneQuery(Race):
     title = "10 nearest for one query, 100,000 × 384 embeddings"
     per = 100
+
+    def operations(self):
+        return self.per * 100_000 * 384, "bytes"
 
     def one_by_one(self, search):
         queries = problem("embeddings")[1][::50, None]
@@ -150,6 +157,9 @@ class TestCells(Race):
 
 class TestChiSquared(Race):
     title = "χ² matrix, 1,000 × 10,000 × 784"
+
+    def operations(self):
+        return 1000 * 10_000 * 784, "floats"
 
     def inputs(self):
         return as_floats(data.clothes()[2][:1000], data.clothes()[0][:10_000])

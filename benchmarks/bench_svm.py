@@ -51,6 +51,10 @@ class TestRbfFit(Race):
 class TestRbfPredict(TestRbfFit):
     title = "RBF SVC, C=10, predict 10,000: {case}"
 
+    def operations(self):
+        vectors = fitted(sightkit.SVC, self.case).support_vectors_
+        return 10_000 * vectors.size, "floats"
+
     def quality(self, result):
         return f"{np.mean(result == problem(self.case)[3]):.2%}"
 

@@ -1,12 +1,30 @@
 """One row of the table: the same work done by sightkit, by NumPy and by each peer."""
 
-import time
+from collections import defaultdict
+from functools import cache
+from typing import NamedTuple
 
+import numpy as np
 import pytest
 import threadpoolctl
 
-_SECONDS = 4  # Spent on each contender, if at least three rounds fit.
-_SLOW = 20  # A run this long is not repeated.
+from benchmarks.timing import as_text, median_seconds
+from sightkit import _native
+
+HEADER = ["Work", "sightkit", "NumPy", "Fastest peer", "Ratio", "Of the limit", "Two threads"]
+HEADER += ["Result"]
+RACES = defaultdict(dict)  # For each title, the entry of each contender.
+
+_SECONDS = 2
+_BYTE_GAIN = {"avx512": 4, "avx2vnni": 4, "dotprod": 4, "avx2": 2, "baseline": 2}
+_LARGE = 0.1  # Seconds. Such work of ours is also timed on one thread and on two.
+
+
+class Entry(NamedTuple):
+    seconds: float
+    quality: str
+    share: float | None = None  # Of the hardware's limit.
+    scaling: float | None = None
 
 
 def contender(name):
@@ -34,22 +52,68 @@ class Race:
     def quality(self, result):
         return ""
 
-    def test(self, case, method, benchmark):
+    def operations(self):
+        """The plain method's multiply-adds, and whether ours are in "bytes" or in "floats"."""
+        return None, None
+
+    def test(self, case, method):
         self.case = case
         run = method(self)
-        benchmark.group = self.title.format(case=case)
-        time.sleep(0.3)  # The previous contender's threads may still be spinning.
         with threadpoolctl.threadpool_limits(self.threads):
-            rounds = 1
-            if not getattr(method, "is_slow", False):
-                started = time.perf_counter()
-                run()
-                seconds = time.perf_counter() - started
-                rounds = 1 if seconds > _SLOW else max(3, min(200, int(_SECONDS / seconds)))
-            result = benchmark.pedantic(run, rounds=rounds)
-        benchmark.extra_info.update(
-            contender=method.contender, quality=self.quality(result), per=self.per
-        )
+            seconds, result = median_seconds(run, _SECONDS)
+        entry = Entry(seconds / self.per, self.quality(result))
+        if method.contender == "sightkit":
+            entry = entry._replace(share=self._share(seconds), scaling=self._scaling(run, seconds))
+        RACES[self.title.format(case=case)][method.contender] = entry
+
+    def _share(self, seconds):
+        count, kind = self.operations()
+        gain = _BYTE_GAIN[_native.level] if kind == "bytes" else 1
+        return count and count / seconds / (gain * float_limit())
+
+    def _scaling(self, run, seconds):
+        threads = self.threads or _native.core.num_threads()
+        if seconds / self.per < _LARGE or threads < 2:
+            return None
+
+        def on(count):
+            with threadpoolctl.threadpool_limits(count):
+                return median_seconds(run, _SECONDS)[0]
+
+        return on(1) / (seconds if threads == 2 else on(2))
+
+
+@cache
+def float_limit():
+    """The multiply-adds in a second of a large float32 product by NumPy."""
+    square = np.ones((3072, 3072), np.float32)
+    return len(square) ** 3 / median_seconds(lambda: square @ square, _SECONDS)[0]
+
+
+def rows():
+    for title, entries in RACES.items():
+        if "sightkit" not in entries:
+            continue
+        peers = dict(entries)
+        ours, plain = peers.pop("sightkit"), peers.pop("NumPy", None)
+        name = min(peers, key=peers.get, default=None)
+        rival = min(filter(None, [plain, peers.get(name)]), default=None)
+        yield [
+            title,
+            as_text(ours.seconds),
+            as_text(plain.seconds) if plain else "",
+            f"{name} {as_text(peers[name].seconds)}" if name else "",
+            f"{rival.seconds / ours.seconds:.1f}×" if rival else "",
+            f"{ours.share:.0%}" if ours.share else "",
+            f"{ours.scaling:.2f}×" if ours.scaling else "",
+            _results(ours.quality, rival.quality if rival else ""),
+        ]
+
+
+def _results(ours, theirs):
+    if not (ours and theirs):
+        return ours
+    return f"{ours} for both" if ours == theirs else f"{ours}, against {theirs}"
 
 
 def slow(method):

@@ -2,7 +2,7 @@
 
 `--write` also puts the measured rows in docs/performance.md.
 
-This module only sets the peers' libraries to the instruction set that sightkit uses, and then runs pytest.
+This module only sets the peers' libraries to sightkit's instruction set, and then runs pytest.
 """
 
 import os

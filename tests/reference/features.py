@@ -108,11 +108,16 @@ def patches(image, corners, size, noise):
     )
 
 
-def gaussian_derivatives(plane, scale, orders):
-    """Height × width × orders, each given as (x, y)."""
+def gaussian_filters(scale):
+    """Of orders 0, 1 and 2. They are reversed, as a convolution wants."""
     z = np.arange(-np.ceil(3 * scale), np.ceil(3 * scale) + 1) / scale
     bell = np.exp(-(z**2) / 2) / np.exp(-(z**2) / 2).sum()
-    filters = [bell, -z * bell, (z**2 - z**2 @ bell) * bell]  # Reversed, as a convolution wants.
+    return [bell, -z * bell, (z**2 - z**2 @ bell) * bell]
+
+
+def gaussian_derivatives(plane, scale, orders):
+    """Height × width × orders, each given as (x, y)."""
+    filters = gaussian_filters(scale)
     down = [convolve1d(plane.astype(float), filters[y], 0, mode="nearest") for _, y in orders]
     return np.dstack(
         [
@@ -132,3 +137,14 @@ def deskew(grey):
     return affine_transform(
         grey.astype(float), shear, offset, order=1, mode="grid-constant", cval=paper
     )
+
+
+def resize(image, width, height):
+    def weights(old, new):
+        x = np.abs(np.arange(old) + 0.5 - (np.arange(new)[:, None] + 0.5) * old / new)
+        x /= max(old / new, 1)
+        cubic = np.where(x < 1, 1.5 * x**3 - 2.5 * x**2 + 1, -0.5 * x**3 + 2.5 * x**2 - 4 * x + 2)
+        return (cubic := cubic * (x < 2)) / cubic.sum(axis=1, keepdims=True)
+
+    down, across = weights(image.shape[0], height), weights(image.shape[1], width)
+    return np.einsum("ij,kl,jl...->ik...", down, across, image, optimize=True).clip(0, 255)

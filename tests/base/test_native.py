@@ -1,4 +1,6 @@
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -81,6 +83,17 @@ def test_map_keeps_order_and_does_not_oversubscribe(on_threads):
         return list(map_items(lambda i: (i, _native.core.num_threads()), range(100), ""))
 
     assert on_threads(work) == [[(i, 1) for i in range(100)]] * 3
+
+
+def test_map_shares_items_once_they_prove_slow(on_threads):
+    def visit(i):
+        if i >= 900:
+            time.sleep(0.001)
+        return i, threading.current_thread() is threading.main_thread()
+
+    for found in on_threads(lambda: list(map_items(visit, range(1000), "")))[1:]:
+        assert [i for i, _ in found] == list(range(1000))
+        assert (found[0][1], found[-1][1]) == (True, False)
 
 
 def test_map_raises_the_first_error():

@@ -1,5 +1,6 @@
 """The one `map` that spreads images over threads or a cluster, and the cap of `n_jobs`."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,6 +19,9 @@ Result = TypeVar("Result")
 
 _LARGEST_BATCH = 16
 _BATCHES_AHEAD = 4  # For each thread. It bounds the results that wait in memory.
+# Threads lose more than they gain by handing the GIL around for items this quick, in seconds.
+_QUICK, _FIRST_SPARE, _MOST_SPARE = 70e-6, 1e-3, 1e-2
+_ENOUGH_TO_TIME = 100  # Items for each thread. With fewer, a slow first one would be felt.
 
 
 @contextmanager
@@ -106,6 +110,25 @@ def _dask_backend() -> Any:
     return None if is_in_task() else backend
 
 
+def _map_while_quick(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    places: range,
+    advance: Callable[[int], None],
+) -> Generator[Result, None, int]:
+    """On this thread, until the items prove slow enough to share. Returns how many were done."""
+    spare = _FIRST_SPARE
+    for done, place in enumerate(places):
+        if spare < 0:
+            return done
+        started = time.perf_counter()
+        result = function(items[place])
+        spare = min(spare + _QUICK - (time.perf_counter() - started), _MOST_SPARE)
+        yield result
+        advance(1)
+    return len(places)
+
+
 def _map_on_threads(
     function: Callable[[Item], Result],
     items: Sequence[Item],
@@ -123,6 +146,8 @@ def _map_on_threads(
             advance(1)
         return
 
+    if len(places) >= _ENOUGH_TO_TIME * threads:
+        places = places[(yield from _map_while_quick(function, items, places, advance)) :]
     size = max(1, min(_LARGEST_BATCH, len(places) // (_BATCHES_AHEAD * threads)))
     stopped = Event()
 

@@ -83,6 +83,7 @@ void bind_cluster(py::module_& module);
 void bind_svm(py::module_& module);
 void bind_features(py::module_& module);
 void bind_encode(py::module_& module);
+void bind_segment(py::module_& module);
 void bind_parts(py::module_& module);
 void bind_structures(py::module_& module);
 

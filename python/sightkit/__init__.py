@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from sightkit.features.lbp import LBP as LBP
     from sightkit.features.local import LocalFeatures as LocalFeatures
     from sightkit.features.patches import Patches as Patches
+    from sightkit.features.superpixels import Superpixels as Superpixels
     from sightkit.features.textons import Textons as Textons
     from sightkit.features.tiny_image import TinyImage as TinyImage
     from sightkit.features.tiny_image import deskew as deskew
@@ -52,6 +53,7 @@ if TYPE_CHECKING:
     from sightkit.tasks.detect.window import WindowDetector as WindowDetector
     from sightkit.tasks.pose.estimator import PoseEstimator as PoseEstimator
     from sightkit.tasks.regions import crop_regions as crop_regions
+    from sightkit.tasks.segment.segmenter import Segmenter as Segmenter
     from sightkit.tasks.template import TemplateMatch as TemplateMatch
     from sightkit.tasks.template import match_template as match_template
 
@@ -85,6 +87,8 @@ _HOMES = {
     "PictorialStructure": "arrays.structures.pictorial",
     "PoseEstimator": "tasks.pose.estimator",
     "SVC": "arrays.svm.svc",
+    "Segmenter": "tasks.segment.segmenter",
+    "Superpixels": "features.superpixels",
     "TemplateMatch": "tasks.template",
     "Textons": "features.textons",
     "TinyImage": "features.tiny_image",

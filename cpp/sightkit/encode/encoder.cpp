@@ -37,6 +37,10 @@ void rebuild_weights(const Matrix<float>& gaps, double* weights) {
   }
 }
 
+void require_positions(const Rows& descriptors, const MatrixView<float>& xy) {
+  require(xy.rows() == descriptors.count() && xy.cols() == 2, "each descriptor needs a position");
+}
+
 }  // namespace
 
 Encoder::Encoder(const Mixture& centres, std::optional<Projection> projection,
@@ -115,21 +119,33 @@ void Encoder::assign_to_words(const Rows& rows, std::vector<Share>& shares) cons
 Matrix<float> Encoder::encode(const Rows& descriptors, const MatrixView<float>& xy, int levels,
                               float width, float height) const {
   const SpatialPyramid pyramid(levels, width, height);
+  if (levels > 0) require_positions(descriptors, xy);
+  std::vector<Index> cell_of(descriptors.count());
+  for (Index i = 0; levels > 0 && i < descriptors.count(); ++i) {
+    cell_of[i] = pyramid.finest_cell(xy(i, 0), xy(i, 1));
+  }
+  return pyramid.all_levels(pool(descriptors, xy, cell_of, pyramid.finest_cells(), width, height),
+                            options_.coding == Coding::llc ? Pooling::max : Pooling::sum);
+}
+
+Matrix<float> Encoder::pool(const Rows& descriptors, const MatrixView<float>& xy,
+                            std::span<const Index> cell_of, Index cells, float width,
+                            float height) const {
   const bool has_position = options_.position_scale > 0, is_changed = has_position || projection_;
-  require((levels == 0 && !has_position) || (xy.rows() == descriptors.count() && xy.cols() == 2),
-          "each descriptor needs a position");
+  if (has_position) require_positions(descriptors, xy);
+  require(cells > 0 && std::ssize(cell_of) == descriptors.count() &&
+              std::ranges::all_of(cell_of, [&](Index cell) { return cell >= 0 && cell < cells; }),
+          "each descriptor needs one of the cells");
   require(descriptors.count() == 0 ||
               (projection_ ? projection_->width() : descriptors.width()) + 2 * has_position ==
                   words_.cols(),
           "the descriptors do not have the length of the vocabulary");
-  const Index cells = pyramid.finest_cells(),
-              step = posteriors_ ? Posteriors<float>::kBatch : kWordBatch;
+  const Index step = posteriors_ ? Posteriors<float>::kBatch : kWordBatch;
   Moments<float> moments(padded_words_, options_.order, cells);
   Matrix<float> largest =
                     Matrix<float>::Zero(options_.coding == Coding::llc ? cells : 0, words_.rows()),
                 rows;
   std::vector<Share> shares;
-  std::vector<Index> cell_of(step);
   for (Index first = 0; first < descriptors.count(); first += step) {
     checkpoint();
     const Rows batch = descriptors.slice(first, std::min(descriptors.count(), first + step));
@@ -142,19 +158,16 @@ Matrix<float> Encoder::encode(const Rows& descriptors, const MatrixView<float>& 
     } else {
       assign_to_words(is_changed ? Rows(rows).columns(0, words_.cols()) : batch, shares);
     }
-    for (Index i = 0; levels > 0 && i < batch.count(); ++i) {
-      cell_of[i] = pyramid.finest_cell(xy(first + i, 0), xy(first + i, 1));
-    }
-    if (options_.coding != Coding::llc) moments.add(rows, shares, cell_of.data());
+    if (options_.coding != Coding::llc) moments.add(rows, shares, &cell_of[first]);
     for (Index s = 0; largest.size() > 0 && s < std::ssize(shares); ++s) {
-      float& most = largest(cell_of[shares[s].row], shares[s].centre);
+      float& most = largest(cell_of[first + shares[s].row], shares[s].centre);
       most = std::max(most, float(shares[s].weight));
     }
   }
-  if (largest.size() > 0) return pyramid.all_levels(std::move(largest), Pooling::max);
+  if (largest.size() > 0) return largest;
   Matrix<float> sums = moments.unpadded<float>(words_.cols());
   sums.resize(cells, sums.size() / cells);  // The same number of values, so they stay.
-  return pyramid.all_levels(std::move(sums), Pooling::sum);
+  return sums;
 }
 
 }  // namespace sightkit

@@ -42,8 +42,13 @@ class Encoder {
           const EncoderOptions& options);
   ~Encoder();
 
-  // A row for each cell of the pyramid: for each centre, its mass and then its moments. `xy` holds
-  // a position for each descriptor, and may be empty if none is needed.
+  // A row for each of `cells`, which may have any shape: for each centre, its mass and then its
+  // moments. `cell_of` and `xy` hold each descriptor's cell and position. `xy` may be empty if it is
+  // not needed.
+  Matrix<float> pool(const Rows& descriptors, const MatrixView<float>& xy,
+                     std::span<const Index> cell_of, Index cells, float width, float height) const;
+
+  // The same for each cell of a spatial pyramid.
   Matrix<float> encode(const Rows& descriptors, const MatrixView<float>& xy, int levels,
                        float width, float height) const;
 

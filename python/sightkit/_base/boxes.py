@@ -25,6 +25,8 @@ class Detections:
         From `ExemplarDetector`: the number of the training box that matched.
     parts : array, n × parts × 4, or None
         From `PartDetector`: the box of each part.
+    masks : array of bool, n × H × W, or None
+        From an `ExemplarDetector` that was given masks: the pixels of each object.
     """
 
     boxes: Doubles
@@ -32,6 +34,7 @@ class Detections:
     labels: NDArray[Any]
     exemplars: Ids | None = None
     parts: Doubles | None = None
+    masks: NDArray[np.bool_] | None = None
 
     def __len__(self) -> int:
         return len(self.scores)

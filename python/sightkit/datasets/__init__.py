@@ -9,8 +9,9 @@ from sightkit.datasets.labelled import LabelledImages
 from sightkit.datasets.layouts import load, load_boxes, load_keypoints
 from sightkit.datasets.results import read_results, write_results
 from sightkit.datasets.table import load_csv
-from sightkit.datasets.voc import VocImage, load_voc, load_voc_tags, read_mask
+from sightkit.datasets.voc import VocImage, load_voc, load_voc_tags
 from sightkit.datasets.yolo import load_yolo
+from sightkit.io.masks import read_mask
 
 __all__ = [
     "BoxedImages",

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
+from sightkit._base.masks import VOID
 from sightkit.datasets.entries import as_flag
 from sightkit.datasets.finder import name_key
 from sightkit.datasets.folders import find_images, image_folder
@@ -20,8 +20,8 @@ from sightkit.datasets.labelled import (
     entries_of,
     read_text,
 )
+from sightkit.io.masks import read_mask
 
-VOID = 255
 _VOC_CLASSES = (
     "background aeroplane bicycle bird boat bottle bus car cat chair cow diningtable dog horse "
     "motorbike person pottedplant sheep sofa train tvmonitor"
@@ -76,19 +76,6 @@ def voc_splits(root: Path) -> dict[str, Path]:
             if name.endswith(".txt") and not ("_" in name and name.rpartition("_")[2] in files):
                 splits.setdefault(name.removesuffix(".txt"), path)
     return splits
-
-
-def read_mask(path: str | os.PathLike[str]) -> NDArray[np.uint8]:
-    """The palette indices of a mask, in which 255 means "ignore"."""
-    with Image.open(path, formats=["PNG", "GIF", "BMP", "TIFF"]) as image:
-        if image.mode not in ("P", "L", "1"):
-            raise ValueError(
-                f"{path} must hold palette indices or grey numbers, not {image.mode} pixels"
-            )
-        try:
-            return np.array(image, np.uint8)
-        except (OSError, SyntaxError) as error:
-            raise OSError(f"cannot read the mask {path}: {error}") from None
 
 
 def load_voc(

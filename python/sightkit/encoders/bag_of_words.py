@@ -126,19 +126,20 @@ class BagOfWords(Encoder):
         weights = level_weights(self.levels)[:, None] * (self.idf_ if weighting == "tfidf" else 1)
 
         def finish(sums: Floats) -> Floats:
-            counts = sums[:, :, 0]
+            counts = sums[..., 0]
             if weighting == "counts":
                 return counts
             counts = counts * weights
             if weighting in ("l2", "tfidf"):
-                return unit(counts)
-            counts /= counts.sum() or 1
+                return unit(counts, -2)
+            totals = counts.sum(axis=(-2, -1), keepdims=True)
+            counts /= np.where(totals > 0, totals, 1)
             return np.sqrt(counts) if weighting == "sqrt" else counts
 
         return finish
 
     def _super_vector(self, sums: Floats) -> Floats:
-        roots = np.sqrt(np.maximum(sums[:, :, :1], 1))
-        sums[:, :, 0] *= self.spacing_ / 4  # So that shares and offsets weigh alike.
+        roots = np.sqrt(np.maximum(sums[..., :1], 1))
+        sums[..., 0] *= self.spacing_ / 4  # So that shares and offsets weigh alike.
         sums /= roots
         return join_cells(sums, self.levels)

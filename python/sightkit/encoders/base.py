@@ -18,7 +18,8 @@ from sightkit.arrays.kmeans import KMeans
 from sightkit.features.base import ImageTransformer, check_levels, root_shares, unit
 from sightkit.features.local import Extractor, LocalFeatures
 from sightkit.features.patches import Patches
-from sightkit.io.images import check_images, read_image
+from sightkit.features.regions import Regions
+from sightkit.io.images import Pixels, check_images, read_image
 
 if TYPE_CHECKING:
     from sightkit._native import _sightkit_core
@@ -28,6 +29,10 @@ _SAMPLE_SIZE, _SAMPLES_PER_CENTRE = 100_000, 30
 _KMEANS_ROUNDS = 20
 _POSITION_SHARE = 0.5  # Of the descriptors' spread, across the whole image.
 _NO_POSITIONS = np.empty((0, 2), np.float32)
+
+
+class NoFeaturesError(ValueError):
+    """There is nothing to learn a vocabulary from."""
 
 
 class Encoder(ImageTransformer):
@@ -54,7 +59,10 @@ class Encoder(ImageTransformer):
         raise NotImplementedError
 
     def _finisher(self) -> Callable[[Floats], Floats]:
-        """The function from cells × centres × moments to a vector. It may work in place."""
+        """The function from cells × centres × moments to a vector. It may work in place.
+
+        Axes before those three run over separate vectors.
+        """
         raise NotImplementedError
 
     def _check_items(self, items: Any) -> Sequence[Any]:
@@ -82,17 +90,12 @@ class Encoder(ImageTransformer):
             )
 
     def _describer(self) -> Callable[[Any], Floats]:
-        (encoder, centres, length), finish = self._derived(), self._finisher()
+        (encoder, centres, _), finish = self._derived(), self._finisher()
         if (share := check_number(self.occupancy, "occupancy", 0)) >= 1:
             raise ValueError(f"occupancy must be less than 1, not {share}")
 
         def describe(item: Any) -> Floats:
-            local = self._local_features(item)
-            if len(local) and local.descriptors.shape[1] != length:
-                raise ValueError(
-                    f"descriptors has {local.descriptors.shape[1]} columns but the vocabulary has "
-                    f"{length}; they must be the same"
-                )
+            local = self._fitting_features(item)
             sums = encoder.encode(local.descriptors, local.xy, self.levels, *local.image_size)
             sums = sums.reshape(len(sums), centres, -1)
             if not share:
@@ -101,6 +104,30 @@ class Encoder(ImageTransformer):
             return np.append(finish(sums) * np.float32((1 - share) ** 0.5), masses)
 
         return describe
+
+    def _pool_regions(self, pixels: Pixels, regions: Regions) -> Floats:
+        """A row of moments for each region. Rows add up to those of a larger area."""
+        local = self._fitting_features(pixels)
+        scale = np.divide(regions.map.shape[::-1], local.image_size, dtype=np.float32)
+        owners = regions.at(local.xy * scale)
+        sums: Floats = self._derived()[0].pool(
+            local.descriptors, local.xy, owners, len(regions), *local.image_size
+        )
+        return sums
+
+    def _finish_rows(self, sums: Floats) -> Floats:
+        """The vector for each row of `_pool_regions`, as if it were a whole image. In place."""
+        count, centres = len(sums), self._derived()[1]
+        return self._finisher()(sums.reshape(count, 1, centres, -1)).reshape(count, -1)
+
+    def _fitting_features(self, item: Any) -> LocalFeatures:
+        local, length = self._local_features(item), self._derived()[2]
+        if len(local) and local.descriptors.shape[1] != length:
+            raise ValueError(
+                f"descriptors has {local.descriptors.shape[1]} columns but the vocabulary has "
+                f"{length}; they must be the same"
+            )
+        return local
 
     def _native_encoder(
         self,
@@ -229,7 +256,7 @@ class Encoder(ImageTransformer):
                 part for part in map_items(draw, tasks, "Sampling descriptors") if len(part[0])
             )
         if not parts:
-            raise ValueError(
+            raise NoFeaturesError(
                 "no image has any features: they are all flat, or smaller than a patch"
             )
         descriptors, places = zip(*parts, strict=True)
@@ -245,9 +272,9 @@ def signed_roots(values: Floats) -> Floats:
 
 def join_cells(values: Floats, levels: int) -> Floats:
     """Scales the cells in place, so that every level counts the same and the whole has length 1."""
-    unit(values, 1)
+    unit(values, -2)
     if levels:
         numbers = np.arange(levels + 1)
         values *= np.repeat(0.5**numbers, 4**numbers).astype(np.float32)[:, None, None]
-        unit(values)
+        unit(values, -3)
     return values

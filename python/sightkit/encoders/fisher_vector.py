@@ -88,9 +88,9 @@ class FisherVector(Encoder):
         )
 
         def finish(sums: Floats) -> Floats:
-            pulls = sums[:, :, 1:] * scales
-            pulls[:, :, width:] -= sums[:, :, :1] * per_mass
+            pulls = sums[..., 1:] * scales
+            pulls[..., width:] -= sums[..., :1] * per_mass
             signed_roots(pulls)
-            return join_cells(unit(pulls, 2) if self.intra_normalize else pulls, self.levels)
+            return join_cells(unit(pulls, -1) if self.intra_normalize else pulls, self.levels)
 
         return finish

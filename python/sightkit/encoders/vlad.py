@@ -67,4 +67,4 @@ class VLAD(Encoder):
         return self._word_encoder(self.vocabulary_, "nearest", 1)
 
     def _finisher(self) -> Callable[[Floats], Floats]:
-        return lambda sums: join_cells(unit(signed_roots(sums[:, :, 1:].copy()), 2), self.levels)
+        return lambda sums: join_cells(unit(signed_roots(sums[..., 1:].copy()), -1), self.levels)

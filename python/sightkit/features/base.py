@@ -16,6 +16,7 @@ from sightkit.io.images import ImageSource, Pixels, check_images, read_image
 
 _IMAGES_SURVEYED = 64
 _MOST_LEVELS = 6
+_LEAST_CHROMA = 8  # Grey levels between a pixel's channels, above what JPEG adds to grey.
 LARGEST_SIDE = 8192
 
 
@@ -59,6 +60,14 @@ def survey(images: Sequence[ImageSource], max_side: int | None) -> list[Pixels]:
     count = min(len(images), _IMAGES_SURVEYED)
     chosen = [images[i * len(images) // count] for i in range(count)]
     return list(map_items(lambda image: read_image(image, max_side), chosen, "Looking at images"))
+
+
+def has_color(pixels: Pixels) -> bool:
+    if pixels.ndim == 2:
+        return False
+    r, g, b = np.moveaxis(pixels[::2, ::2], 2, 0)
+    chroma = np.maximum(np.maximum(r, g), b) - np.minimum(np.minimum(r, g), b)
+    return bool(chroma.max() > _LEAST_CHROMA)
 
 
 def usual_size(sample: list[Pixels]) -> tuple[int, int]:
@@ -113,5 +122,5 @@ def unit(values: Floats, first_axis: int = 0) -> Floats:
     outer = values.shape[:first_axis]
     flat = values.reshape(*outer, -1)
     lengths = np.maximum(np.sqrt(np.einsum("...i,...i->...", flat, flat)), np.float32(1e-30))
-    values /= lengths.reshape(outer + (1,) * (values.ndim - first_axis))
+    values /= lengths.reshape(outer + (1,) * (values.ndim - len(outer)))
     return values

@@ -18,7 +18,11 @@ FORMAT_VERSION = 1
 
 _BYTES = {"8": 1, "16": 2, "32": 4, "64": 8}
 # Estimators that only occur inside others.
-_PARTS = {"FeatureScaler": "sightkit.tasks.scaling", "PerLabel": "sightkit.tasks.per_label"}
+_PARTS = {
+    "FeatureScaler": "sightkit.tasks.scaling",
+    "PerLabel": "sightkit.tasks.per_label",
+    "RegionFeatures": "sightkit.tasks.segment.features",
+}
 _Arrays = dict[str, NDArray[Any]]
 
 

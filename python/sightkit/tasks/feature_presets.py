@@ -11,7 +11,7 @@ from sightkit.encoders.bag_of_words import BagOfWords
 from sightkit.encoders.combined import CombinedFeatures
 from sightkit.encoders.fisher_vector import FisherVector
 from sightkit.encoders.vlad import VLAD
-from sightkit.features.base import survey, usual_size
+from sightkit.features.base import has_color, survey, usual_size
 from sightkit.features.color_histogram import ColorHistogram
 from sightkit.features.deep import DeepFeatures
 from sightkit.features.dense_sift import DenseSIFT
@@ -27,7 +27,6 @@ from sightkit.io.images import Pixels
 _PHOTO_SIDE, _PYRAMID_SIDE = 400, 512
 _THUMBNAIL_SIDE, _SMALL_SIDE = 48, 160
 _FEWEST_CENTRES, _FEW_IMAGES = 32, 300
-_LEAST_CHROMA = 8  # Grey levels between a pixel's channels, above what JPEG adds to grey.
 # Beyond these numbers of images, shorter codes keep the training rows within about 2 GB.
 _MOST_WITH_PYRAMID, _MOST_WITH_ALL_COMPONENTS = 20_000, 90_000
 
@@ -48,9 +47,7 @@ class _Facts:
 
     @cached_property
     def has_color(self) -> bool:
-        return any(
-            p.ndim == 3 and np.ptp(p[::2, ::2], axis=2).max() > _LEAST_CHROMA for p in self.sample
-        )
+        return any(map(has_color, self.sample))
 
     @property
     def step(self) -> int:

@@ -1,0 +1,1 @@
+"""A class for every pixel, and a mask for every object."""

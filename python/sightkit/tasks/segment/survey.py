@@ -1,0 +1,139 @@
+"""A segmenter's training data, and the scale at which to work on it."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from itertools import count, repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from sightkit._base.masks import VOID, LabelMap
+from sightkit._base.parallel import map_items
+from sightkit._base.rows import Ids
+from sightkit.features.base import has_color, with_channels
+from sightkit.features.regions import find_regions
+from sightkit.io.images import Pixels, check_images, read_image
+from sightkit.io.masks import ColourCode, check_mask_size, name_of, read_named_mask
+from sightkit.tasks.segment.tiles import Tile, cut
+
+MANY_IMAGES = 10  # With fewer, nothing can be learned of whole images.
+
+_IMAGES_SURVEYED, _TILES_SAMPLED, _TILES_TRIED = 48, 48, 8
+_PIXELS_SURVEYED = 100_000_000
+_PHOTO_SIDE = 320
+_REGION_SIZES = (16, 10, 6, 4)
+_REGIONS_ACROSS = 64  # At least, for scribbles: they do not show how fine the objects are.
+_PURITY = 0.9  # The class accuracy that the best labelling of the regions must reach.
+_SCRIBBLED = 0.25  # Less than this share of the pixels has a label.
+_SEEN_EVERYWHERE = 0.6  # The share of the images, above which a class says little about them.
+
+
+class Example(NamedTuple):
+    number: int
+    image: Any
+    mask: Any
+    colors: ColourCode | None
+
+    def read(self) -> tuple[Pixels, LabelMap]:
+        name = name_of(self.mask, f"mask {self.number}")
+        pixels, labels = read_image(self.image), read_named_mask(self.mask, name, self.colors)
+        image = name_of(self.image, f"image {self.number}")
+        check_mask_size(labels.shape, name, pixels.shape[:2], image)
+        return pixels, labels
+
+
+class Scale(NamedTuple):
+    max_side: int | None
+    region_size: int
+
+
+def check_examples(images: Any, masks: Any, colors: ColourCode | None) -> list[Example]:
+    images = check_images(images)
+    if isinstance(masks, np.ndarray) and masks.ndim == 2:
+        raise ValueError("masks must be a sequence of masks: put a single one in a list")
+    if isinstance(masks, str) or not hasattr(masks, "__len__") or len(masks) != len(images):
+        raise ValueError(f"masks must hold one mask for each of the {len(images):,} images")
+    return list(map(Example, count(), images, masks, repeat(colors)))
+
+
+def labelled_tiles(pixels: Pixels, labels: LabelMap, scale: Scale, color: bool) -> list[Tile]:
+    """The tiles of the image at its working size that have a label in their core."""
+    pixels = with_channels(read_image(pixels, scale.max_side), color)
+    if labels.shape != pixels.shape[:2]:
+        labels = _shrunk(labels, pixels.shape[0], pixels.shape[1])
+    tiles = cut(pixels, labels, scale.region_size)
+    return [tile for tile in tiles if labels[tile.core_in_image].min() != VOID]
+
+
+def _shrunk(labels: LabelMap, height: int, width: int) -> LabelMap:
+    """By nearest neighbour, but a thin scribble is not lost: any label fills a gap that it is in."""
+    nearest = np.asarray(Image.fromarray(labels).resize((width, height), Image.Resampling.NEAREST))
+    for axis, side in enumerate((height, width)):
+        labels = np.minimum.reduceat(labels, np.arange(side) * labels.shape[axis] // side, axis)
+    return np.where(nearest == VOID, labels, nearest)
+
+
+class Survey:
+    """What some of the examples, from all along the list, show."""
+
+    def __init__(self, examples: list[Example], generator: np.random.Generator) -> None:
+        self._generator, self._pairs, held = generator, [], 0
+        for position in generator.permutation(len(examples)):
+            pixels, labels = examples[position].read()
+            if labels.min() != VOID:
+                self._pairs.append((pixels, labels))
+                held += labels.size
+            if held >= _PIXELS_SURVEYED or len(self._pairs) == _IMAGES_SURVEYED:
+                break
+        if not self._pairs:
+            raise ValueError('no pixel has a label: every mask is all 255, which means "ignore"')
+        areas = np.array([Image.fromarray(labels).histogram() for _, labels in self._pairs])
+        is_seen = areas[:, :VOID] > 0
+        shapes = np.array([labels.shape for _, labels in self._pairs])
+        self.side = int(np.median(shapes.max(axis=1)))
+        self.has_color = any(has_color(pixels) for pixels, _ in self._pairs)
+        self.is_scribbled = bool(areas[:, VOID].sum() > (1 - _SCRIBBLED) * areas.sum())
+        self.is_many = len(examples) >= MANY_IMAGES
+        classes_vary = is_seen[:, is_seen.any(axis=0)].mean() < _SEEN_EVERYWHERE
+        # Pictures of whole scenes, as against crops of one specimen at one magnification.
+        self._are_scenes = self.is_many and (classes_vary or np.ptp(shapes, axis=0).any())
+
+    def choose_scale(self, max_side: Any, region_size: Any) -> Scale:
+        """The coarsest scale whose regions can follow the masks, within what is not "auto"."""
+        sizes = [region_size] if region_size != "auto" else list(_REGION_SIZES)
+        sides = [max_side]
+        if max_side == "auto":
+            sides = [_PHOTO_SIDE << n for n in range(16) if _PHOTO_SIDE << n < self.side]
+            sides = [*sides * self.is_many, max(self.side, _PHOTO_SIDE) if self._are_scenes else None]
+        if self.is_scribbled and not self._are_scenes:
+            sides = sides[-1:]
+            most = min(self.side, sides[0] or self.side) / _REGIONS_ACROSS
+            sizes = [size for size in sizes if size <= most] or sizes[-2:]
+        scales = [Scale(side, sizes[0]) for side in sides]
+        scales += [Scale(sides[-1], size) for size in sizes[1:]]
+        return next((scale for scale in scales[:-1] if self._purity(scale) >= _PURITY), scales[-1])
+
+    def sample(self, scale: Scale, count: int = _TILES_SAMPLED) -> list[Tile]:
+        each = math.ceil(count / len(self._pairs))
+        tiles: list[Tile] = []
+        for pair in self._pairs[:count]:
+            own = labelled_tiles(*pair, scale, self.has_color)
+            tiles += [own[i] for i in self._generator.permutation(len(own))[:each]]
+        return tiles
+
+    def _purity(self, scale: Scale) -> float:
+        tiles = self.sample(scale, _TILES_TRIED)
+        counted = map_items(partial(_count_reachable, scale.region_size), tiles, "Choosing a scale")
+        reached, areas = np.sum(list(counted), axis=0)
+        return float(np.mean(reached[areas > 0] / areas[areas > 0]))
+
+
+def _count_reachable(size: int, tile: Tile) -> Ids:
+    """For each class, its pixels in regions where it is the commonest, and all its pixels."""
+    assert tile.labels is not None
+    counts = find_regions(np.ascontiguousarray(tile.pixels), size).tally(tile.labels, VOID + 1)
+    counts = counts[:, :VOID]
+    reached = np.bincount(counts.argmax(axis=1), counts.max(axis=1), VOID)
+    return np.stack([reached, counts.sum(axis=0)]).astype(np.int64)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from scipy.ndimage import find_objects, gaussian_filter
+from scipy.ndimage import gaussian_filter
 
 from sightkit import datasets
 
@@ -74,17 +74,20 @@ def boxed_shapes(count, kinds=("ring",), seed=0, sides=(40, 70), aspects=(1,)):
     return images, np.array(boxes, float), [list(kinds)] * count
 
 
-def boxes_of_masks(root, split, least_area=400):
-    """The countable things of a VOC tree with object masks and labels.txt: `fit`'s arguments."""
+def objects_of_masks(root, split, least_area=400):
+    """The countable things of a VOC tree with labels.txt: images, boxes, labels and masks."""
     names, found = (root / "labels.txt").read_text().split(), []
     for entry in datasets.load_voc(root, split):
-        boxes, labels = [], []
+        boxes, classes, masks = [], [], []
         if entry.object_mask:
-            objects, classes = map(datasets.read_mask, (entry.object_mask, entry.class_mask))
-            for number, place in enumerate(find_objects(objects % 255), 1):
-                own = classes[objects == number]
-                if len(own) >= least_area and (label := np.bincount(own).argmax()) < len(names):
-                    boxes.append([place[1].start, place[0].start, place[1].stop, place[0].stop])
-                    labels.append(names[label])
-        found.append((entry.image, boxes, labels))
+            boxes, classes, masks = datasets.read_instances(
+                entry.object_mask, entry.class_mask, least_area
+            )
+        labels = [names[number] for number in classes]
+        found.append((entry.image, np.asarray(boxes).tolist(), labels, masks))
     return tuple(map(list, zip(*found, strict=True)))
+
+
+def boxes_of_masks(root, split, least_area=400):
+    """The arguments of a detector's `fit`."""
+    return objects_of_masks(root, split, least_area)[:3]

@@ -202,7 +202,14 @@ class Encoder:
         self, descriptors: _Rows, xy: _Floats, levels: int, width: float, height: float, /
     ) -> _Floats: ...
     def pool(
-        self, descriptors: _Rows, xy: _Floats, cell_of: _Ids, cells: int, width: float, height: float, /
+        self,
+        descriptors: _Rows,
+        xy: _Floats,
+        cell_of: _Ids,
+        cells: int,
+        width: float,
+        height: float,
+        /,
     ) -> _Floats: ...
 
 def snap_regions(

@@ -47,8 +47,8 @@ Data = Annotated[
     Path,
     Argument(
         metavar="DATA",
-        help="Class folders, a CSV file, IDX files, CIFAR batches, VOC XML, COCO JSON or YOLO "
-        "labels.",
+        help="Class folders, a CSV file, IDX files, CIFAR batches, VOC XML, COCO JSON, YOLO "
+        "labels, or images beside masks.",
     ),
 ]
 Cache = Annotated[
@@ -87,14 +87,15 @@ def train(
     task: Annotated[
         Task,
         Option(
-            case_sensitive=False, help="One label for each image, several, boxes, or keypoints."
+            case_sensitive=False,
+            help="One label for each image, several, boxes, keypoints, or masks.",
         ),
     ] = Task.classify,
     features: Annotated[
         str | None,
         Option(
             help="Classifiers: auto, fisher, vlad, spm, hog, lbp, gist, textons, color, tiny or "
-            "deep.  [default: auto]"
+            "deep. Segmenters: auto or deep.  [default: auto]"
         ),
     ] = None,
     classifier: Annotated[
@@ -125,7 +126,7 @@ def train(
     seed: Annotated[int, Option(min=0, help="The seed of all that is random.")] = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Train a classifier, a detector or a pose estimator, and report its score."""
+    """Train a classifier, a detector, a pose estimator or a segmenter, and report its score."""
     run_training(
         task,
         data,
@@ -181,11 +182,20 @@ def predict(
     ] = None,
     draw: Annotated[
         Path | None,
-        Option(metavar="FOLDER", help="Save copies of the images here, with boxes or poses."),
+        Option(metavar="FOLDER", help="Save copies of the images here, with what was found."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FOLDER",
+            help="Segmenters: save the masks here.  [default: predicted-masks]",
+        ),
     ] = None,
     cache: Cache = None,
 ) -> None:
-    """Label images, or find the objects or the pose in them."""
+    """Label images or their pixels, or find the objects or the pose in them."""
     run_on_model(
         "predict",
         model,
@@ -193,6 +203,7 @@ def predict(
         output_format.value,
         min_confidence=min_confidence,
         draw=draw,
+        output=output,
         cache=cache,
     )
 

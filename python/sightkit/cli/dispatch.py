@@ -19,6 +19,7 @@ class Task(StrEnum):
     tag = "tag"
     detect = "detect"
     pose = "pose"
+    segment = "segment"
 
 
 def run_training(task: Task, *arguments: Any, **options: Any) -> None:
@@ -33,9 +34,7 @@ def run_on_model(command: str, path: Path, *arguments: Any, **options: Any) -> N
     for module in map(_module, Task):
         if isinstance(model, module.MODELS):
             return _call(getattr(module, command), f"{path} ({kind})", (model, *arguments), options)
-    raise ValueError(
-        f"{path} holds a {kind}, which does not classify images or detect objects or poses"
-    )
+    raise ValueError(f"{path} holds a {kind}, which does not classify images, detect or segment")
 
 
 def _module(task: Task) -> ModuleType:

@@ -1,49 +1,57 @@
-"""`predict --draw`: copies of the images, with what was found drawn on them."""
+"""The pictures that `predict` writes: masks, and copies of the images with what was found."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
+from PIL import Image, ImageColor, ImageDraw, ImageFont, PngImagePlugin
 
 from sightkit._base.boxes import Detections
 from sightkit._base.colours import colour
+from sightkit._base.masks import LabelMap
 from sightkit._base.parallel import map_items
 from sightkit._base.rows import Doubles
 from sightkit.cli.output import note, printable
 from sightkit.cli.steps import list_images
 from sightkit.io.atomic import check_writable, replacing
 from sightkit.io.images import read_image
+from sightkit.io.masks import Colour, ColourCode
 
-_MARK = "Drawn by sightkit"
+_MARK, _MASK_MARK = "Drawn by sightkit", "Segmented by sightkit"
+_OPACITY = 0.5
 _JPEG_SUFFIXES = (".jpg", ".jpeg")
 _PIXELS_PER_LINE = 300
 
 
-def images_to_draw(sources: Sequence[Path], folder: Path | None) -> list[Path]:
-    """The images in `sources`, without the earlier drawings in `folder`, which is made ready."""
-    images = list_images(sources, lambda image: not (folder and _is_drawing_in(folder, image)))
-    if folder:
-        _prepare_folder(folder)
+def images_to_draw(
+    sources: Sequence[Path], folder: Path | None, masks: Path | None = None
+) -> list[Path]:
+    """The images in `sources`, without earlier results in the two folders, which are made ready."""
+    outputs = [(path, mark) for path, mark in ((folder, _MARK), (masks, _MASK_MARK)) if path]
+    images = list_images(
+        sources, lambda image: not any(_is_ours_in(path, image, mark) for path, mark in outputs)
+    )
+    for path, mark in outputs:
+        _prepare_folder(path, "--draw" if mark == _MARK else "--output")
     return images
 
 
-def _prepare_folder(folder: Path) -> None:
+def _prepare_folder(folder: Path, option: str) -> None:
     if folder.exists() and not folder.is_dir():
-        raise ValueError(f"--draw needs a folder, and {folder} is a file")
+        raise ValueError(f"{option} needs a folder, and {folder} is a file")
     folder.mkdir(parents=True, exist_ok=True)
     check_writable(folder / ".sightkit")
 
 
-def _is_drawing_in(folder: Path, path: Path) -> bool:
+def _is_ours_in(folder: Path, path: Path, mark: str) -> bool:
     """Whether an earlier run put it there. No other file is ever replaced."""
     try:
         if not path.parent.samefile(folder) or path.is_symlink() or not path.is_file():
             return False
         with Image.open(path, formats=["JPEG", "PNG"]) as image:
-            return image.info.get("comment") in (_MARK, _MARK.encode())
+            return image.info.get("comment") in (mark, mark.encode())
     except (OSError, ValueError, Image.DecompressionBombError):
         return False
 
@@ -52,7 +60,7 @@ def save_drawings(
     folder: Path, images: Sequence[Path], draw: Callable[[Image.Image, int], None]
 ) -> None:
     """`draw` gets each upright image with its position."""
-    targets = _choose_names(folder, images)
+    targets = _choose_names(folder, images, _MARK, (*_JPEG_SUFFIXES, ".png"))
 
     def save(position: int) -> None:
         picture = Image.fromarray(read_image(images[position])).convert("RGB")
@@ -61,17 +69,66 @@ def save_drawings(
             if targets[position].suffix.lower() in _JPEG_SUFFIXES:
                 picture.save(temporary, "JPEG", quality=92, subsampling=0, comment=_MARK)
             else:
-                text = PngImagePlugin.PngInfo()
-                text.add_text("comment", _MARK)
-                picture.save(temporary, "PNG", compress_level=1, pnginfo=text)
+                _save_png(picture, temporary, _MARK)
 
     count = len(list(map_items(save, range(len(images)), "Drawing")))
     note(f"Drew {count:,} images in {folder}")
 
 
+def mask_names(folder: Path, images: Sequence[Path]) -> list[Path]:
+    return _choose_names(folder, images, _MASK_MARK, ())
+
+
+def class_palette(colors: ColourCode | None) -> list[Colour]:
+    """The colour of each class number: that of the training masks, or else a bright one."""
+    given = {number: own for own, number in reversed([*(colors or {}).items()])}
+    return [given.get(n) or cast(Colour, ImageColor.getrgb(colour(n))) for n in range(256)]
+
+
+def save_mask(path: Path, labels: LabelMap, palette: list[Colour]) -> list[int]:
+    """As a PNG whose palette indices are the classes. Returns the number of pixels of each."""
+    picture = _indexed(labels, palette)
+    with replacing(path, durable=False) as temporary:
+        _save_png(picture, temporary, _MASK_MARK)
+    return picture.histogram()
+
+
+def _save_png(picture: Image.Image, path: Path, mark: str) -> None:
+    text = PngImagePlugin.PngInfo()
+    text.add_text("comment", mark)
+    picture.save(path, "PNG", compress_level=1, pnginfo=text)
+
+
+def _indexed(labels: LabelMap, palette: list[Colour]) -> Image.Image:
+    picture = Image.fromarray(labels)
+    picture.putpalette([channel for own in palette for channel in own])
+    return picture
+
+
+def draw_labels(
+    picture: Image.Image, labels: LabelMap, palette: list[Colour], names: dict[int, str]
+) -> None:
+    """Each class is tinted with its colour, and a key names those that cover the most."""
+    indexed = _indexed(labels, palette)
+    picture.paste(Image.blend(picture, indexed.convert("RGB"), _OPACITY))
+    canvas, line, areas = ImageDraw.Draw(picture), _line_width(picture), indexed.histogram()
+    font, height = ImageFont.load_default(6 * line), 8 * line
+    shown = sorted((n for n in names if areas[n]), key=areas.__getitem__, reverse=True)
+    for row, number in enumerate(shown[: picture.height // 2 // height]):
+        caption, top = printable(names[number]), row * height
+        canvas.rectangle(
+            (0, top, height + font.getlength(caption) + 2 * line, top + height), "white"
+        )
+        canvas.rectangle((0, top, height, top + height), palette[number])
+        canvas.text((height + line, top), caption, fill="black", font=font)
+
+
 def draw_boxes(picture: Image.Image, found: Detections, classes: Sequence[Any]) -> None:
     """Each class has its colour, and parts are white. The best detection is on top."""
     canvas, line = ImageDraw.Draw(picture), _line_width(picture)
+    for mask, label in () if found.masks is None else zip(found.masks, found.labels, strict=True):
+        tint = Image.fromarray(mask * np.uint8(255 * _OPACITY))
+        picture.paste(colour(classes.index(label)), mask=tint)
     for part in () if found.parts is None else found.parts.reshape(-1, 4):
         canvas.rectangle(_inner_pixels(part), outline="white", width=line // 2)
     font = ImageFont.load_default(6 * line)
@@ -105,17 +162,19 @@ def _inner_pixels(box: Doubles) -> tuple[int, int, int, int]:
     return x0, y0, max(x0, x1 - 1), max(y0, y1 - 1)
 
 
-def _choose_names(folder: Path, images: Sequence[Path]) -> list[Path]:
+def _choose_names(
+    folder: Path, images: Sequence[Path], mark: str, suffixes: Sequence[str]
+) -> list[Path]:
     """An image's own name, with "-2", "-3" ... where that is taken in any letter case."""
     inputs = {image.resolve() for image in images}
     taken = {
         path.name.casefold()
         for path in folder.iterdir()
-        if path.resolve() in inputs or not _is_drawing_in(folder, path)
+        if path.resolve() in inputs or not _is_ours_in(folder, path, mark)
     }
     targets, tries = [], Counter[str]()
     for image in images:
-        suffix = image.suffix if image.suffix.lower() in (*_JPEG_SUFFIXES, ".png") else ".png"
+        suffix = image.suffix if image.suffix.lower() in suffixes else ".png"
         name = first = image.stem + suffix
         while name.casefold() in taken:
             tries[first] += 1

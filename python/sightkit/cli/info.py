@@ -39,4 +39,7 @@ def _describe(path: Path) -> dict[str, Any]:
         facts["skeleton"] = [[int(end) for end in edge] for edge in model.skeleton_]
     if hasattr(model, "classes_"):
         facts["classes"] = model.classes_.tolist()
+    if hasattr(model, "region_size_"):
+        facts |= {"region_size": model.region_size_, "max_side": model.max_side_}
+        facts["labels"] = [(model.names_ or {}).get(n, str(n)) for n in facts["classes"]]
     return facts

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 from sightkit.cli.output import note
 from sightkit.cli.skipping import report_ignored, without_unreadable
-from sightkit.datasets import BoxedImages, KeypointImages, LabelledImages, find_images
+from sightkit.datasets import BoxedImages, KeypointImages, LabelledImages, MaskedImages, find_images
 from sightkit.io.atomic import check_writable
 
-Data = TypeVar("Data", LabelledImages, BoxedImages, KeypointImages)
+Data = TypeVar("Data", LabelledImages, BoxedImages, KeypointImages, MaskedImages)
 Result = TypeVar("Result")
 
 

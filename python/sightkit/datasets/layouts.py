@@ -7,14 +7,16 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from sightkit.datasets import binary, coco, voc, voc_boxes, yolo
+from sightkit.datasets import binary, coco, masked, voc, voc_boxes, yolo
 from sightkit.datasets.boxed import BoxedImages
 from sightkit.datasets.folders import folder_splits, load_folders
 from sightkit.datasets.keypoints import KeypointImages, load_coco_keypoints
 from sightkit.datasets.labelled import LabelledImages, entries_of
+from sightkit.datasets.masked import MaskedImages
 from sightkit.datasets.table import load_csv
+from sightkit.io.masks import ColourCode
 
-Data = TypeVar("Data", LabelledImages, BoxedImages, KeypointImages)
+Data = TypeVar("Data", LabelledImages, BoxedImages, KeypointImages, MaskedImages)
 Listed = TypeVar("Listed", BoxedImages, KeypointImages)
 
 _VALIDATION = ("val", "valid", "validation")
@@ -65,6 +67,24 @@ def load_keypoints(
     """
     data = _load_split(Path(path), split, _keypoint_splits, _load_all_keypoints)
     return _without_missing(data, path) if check_images else data
+
+
+def load_masks(
+    path: str | os.PathLike[str], split: str = "train", *, colors: ColourCode | None = None
+) -> MaskedImages:
+    """Read a VOC tree, or a folder of images next to one of masks. Splits are named as for `load`.
+
+    `colors` is the class of each (red, green, blue), such as the `colors` of the training data. By
+    default it comes from the data set.
+    """
+
+    def splits(root: Path) -> dict[str, Callable[[], MaskedImages]]:
+        places = masked.split_places(root)
+        return {name: partial(masked.load_place, own, colors) for name, own in places.items()}
+
+    return _load_split(
+        Path(path), split, splits, lambda root: masked.load_place(masked.whole_place(root), colors)
+    )
 
 
 def _without_missing(data: Listed, path: str | os.PathLike[str]) -> Listed:

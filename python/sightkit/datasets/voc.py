@@ -10,22 +10,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sightkit._base.masks import VOID
+from sightkit.datasets.class_lists import find_class_list
 from sightkit.datasets.entries import as_flag
 from sightkit.datasets.finder import name_key
 from sightkit.datasets.folders import find_images, image_folder
 from sightkit.datasets.labelled import (
     LabelledImages,
     class_name,
-    clean_name,
     entries_of,
     read_text,
 )
 from sightkit.io.masks import read_mask
 
-_VOC_CLASSES = (
+_CLASSES = (
     "background aeroplane bicycle bird boat bottle bus car cat chair cow diningtable dog horse "
     "motorbike person pottedplant sheep sofa train tvmonitor"
 )
+CLASS_NAMES = dict(enumerate(_CLASSES.split()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,11 +67,11 @@ def voc_root(image_set: Path) -> Path | None:
     return next(filter(is_voc, roots), None)
 
 
-def voc_splits(root: Path) -> dict[str, Path]:
-    """The image sets by name. Those in Main come first, and the lists of one class are none."""
+def voc_splits(root: Path, first: str = "main") -> dict[str, Path]:
+    """The image sets by name. Those in the folder `first` win, and lists of one class are none."""
     folders = entries_of(entries_of(root).get("imagesets", root / "ImageSets"))
     splits: dict[str, Path] = {}
-    for folder in sorted(folders, key=lambda name: name != "main"):
+    for folder in sorted(folders, key=lambda name: name != first):
         files = entries_of(folders[folder]) or {folder: folders[folder]}
         for name, path in files.items():
             if name.endswith(".txt") and not ("_" in name and name.rpartition("_")[2] in files):
@@ -113,12 +114,8 @@ def load_voc_tags(
 
     Class i of a mask is line i of `labels.txt`, or else VOC's class i. The background is no tag.
     """
-    listed = entries_of(Path(root)).get("labels.txt")
-    names = (
-        [line.strip() for line in read_text(listed).splitlines() if line.strip()]
-        if listed
-        else _VOC_CLASSES.split()
-    )
+    listed = find_class_list(Path(root))
+    names = listed.names if listed else CLASS_NAMES
     data, unsure = LabelledImages(), []
     for entry in load_voc(root, split):
         tags = {
@@ -129,13 +126,11 @@ def load_voc_tags(
             continue
         if not entry.has_annotation and entry.class_mask:
             numbers = np.flatnonzero(np.bincount(read_mask(entry.class_mask).ravel())[:VOID])
-            if len(numbers) and numbers[-1] >= len(names):
+            if unnamed := set(numbers.tolist()) - set(names):
                 raise ValueError(
-                    f"{entry.class_mask} has class {numbers[-1]}, which labels.txt does not name"
+                    f"{entry.class_mask} has class {max(unnamed)}, which labels.txt does not name"
                 )
-            tags = {
-                clean_name(names[n]) for n in numbers if names[n].strip("_").lower() != "background"
-            }
+            tags = {names[n] for n in numbers if names[n].strip("_").lower() != "background"}
         data.images.append(entry.image)
         data.labels.append(sorted(tags))
         unsure.append(sorted(set(entry.labels) - tags))

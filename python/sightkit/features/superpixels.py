@@ -5,8 +5,7 @@ import numpy as np
 from sightkit import _native
 from sightkit._base.checks import check_number, check_whole
 from sightkit._base.estimators import Estimator
-from sightkit._base.rows import Floats, check_rows
-from sightkit.features.base import with_channels
+from sightkit._base.rows import check_rows
 from sightkit.features.local import Extractor, LocalFeatures
 from sightkit.features.regions import LARGEST_SIZE, RegionMap, Regions, find_regions
 from sightkit.features.textons import Textons
@@ -52,7 +51,9 @@ class Superpixels(Estimator):
             return LocalFeatures(np.empty((0, 0), np.float32), regions.xy[:0], local.image_size)
         rows = check_rows(local.descriptors, "descriptors").rows
         origin, core = rows[:1].astype(np.float32), _native.core  # The one word, to sum around.
-        encoder = core.Encoder(core.Mixture(None, origin, origin[:0]), None, core.Coding.nearest, 2, 1, 1, 0)
+        encoder = core.Encoder(
+            core.Mixture(None, origin, origin[:0]), None, core.Coding.nearest, 2, 1, 1, 0
+        )
         sums = encoder.pool(rows, regions.xy, regions.at(local.xy), len(regions), 1, 1)
         is_kept = sums[:, 0] > 0
         offsets, squares = np.hsplit(sums[is_kept, 1:] / sums[is_kept, :1], 2)

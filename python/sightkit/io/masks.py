@@ -132,7 +132,9 @@ def read_painting(source: Any, name: str) -> Painting:
     if not isinstance(source, Image.Image):
         values = np.asarray(source)
         is_coloured = values.shape[2:] in [(3,), (4,)] and values.dtype == np.uint8 and values.size
-        painting = _of_colours(Image.fromarray(values), name) if is_coloured else _of_numbers(source, name)
+        painting = (
+            _of_colours(Image.fromarray(values), name) if is_coloured else _of_numbers(source, name)
+        )
     elif source.format in ("JPEG", "MPO"):
         raise ValueError(f"{name} is a JPEG, whose compression changes a mask's values; {_ADVICE}")
     elif (image := ImageOps.exif_transpose(source)).mode == "P":
@@ -180,7 +182,9 @@ def _of_colours(image: Image.Image, name: str) -> Painting:
             f"mask; {_ADVICE}"
         )
     palette = distinct.astype("<u4").view(np.uint8).reshape(-1, 4)
-    return Painting(values.astype(np.uint8).repeat(lengths).reshape(image.size[::-1]), palette, False)
+    return Painting(
+        values.astype(np.uint8).repeat(lengths).reshape(image.size[::-1]), palette, False
+    )
 
 
 def _runs(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from sightkit._base.checks import check_choice
 from sightkit.encoders.bag_of_words import BagOfWords
 from sightkit.encoders.combined import CombinedFeatures

@@ -1,17 +1,18 @@
 """The detector with a template for each training box (Malisiewicz, Gupta and Efros 2011)."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from sightkit._base.boxes import Detections, box_iou, paired_iou, suppressors
 from sightkit._base.checks import Seed
 from sightkit._base.parallel import map_items
 from sightkit._base.rows import Doubles, Ids
-from sightkit.io.images import Pixels, read_image
+from sightkit.io.images import Images, Pixels, read_image
 from sightkit.metrics.matching import places_in_groups
 from sightkit.tasks.detect import calibration, shapes
 from sightkit.tasks.detect.background import Background
@@ -23,9 +24,10 @@ from sightkit.tasks.detect.base import (
     clipped,
     is_visible,
 )
-from sightkit.tasks.detect.scenes import Scene
-from sightkit.tasks.scanning.scanner import Scanner, cells_under, octaves_of
+from sightkit.tasks.detect.scenes import Scene, check_scenes
+from sightkit.tasks.scanning.scanner import Placements, Scanner, cells_under, octaves_of
 from sightkit.tasks.scanning.template import CHANNELS, Template
+from sightkit.tasks.segment import instances
 
 _BACKGROUND_IMAGES, _BACKGROUND_SIDE = 40, 640
 _CALIBRATION_IMAGES, _CALIBRATION_BATCH = 64, 8
@@ -34,6 +36,7 @@ _LOWEST_DEVIATION = 3.0  # From the background's mean, that a margin of 0 may st
 _NEAR = 0.2  # What overlaps an object more is no false alarm.
 _PRIOR_SIGMOID = (3.0, -4.0)
 _AGREEMENT = 0.5  # The overlap with the best match at which another one supports it.
+_MASKS_AVERAGED = 16
 
 
 class ExemplarDetector(Detector):
@@ -60,6 +63,8 @@ class ExemplarDetector(Detector):
     exemplar_images_, exemplar_boxes_ : arrays
         The image's position and the corners of each training box, which are numbered through all
         images in the order given. `Detections.exemplars` holds those numbers.
+    exemplar_masks_ : array of uint8, boxes × 48 × 48, or None
+        The part of each training mask that lies in its box, from 0 to 255.
     """
 
     _per_octave = 5
@@ -67,6 +72,7 @@ class ExemplarDetector(Detector):
     exemplar_images_: Ids
     exemplar_boxes_: Doubles
     template_exemplars_: Ids
+    exemplar_masks_: NDArray[np.uint8] | None = None
 
     def __init__(
         self,
@@ -80,6 +86,34 @@ class ExemplarDetector(Detector):
         self.mirror = mirror
         self.random_state = random_state
         self.verbose = verbose
+
+    def fit(
+        self,
+        images: Images,
+        boxes: Sequence[ArrayLike],
+        labels: Sequence[Any] | None = None,
+        *,
+        ignore: Sequence[ArrayLike] | None = None,
+        masks: Sequence[Any] | None = None,
+    ) -> Self:
+        """Learn from the boxes of each image, as `WindowDetector.fit` does.
+
+        Parameters
+        ----------
+        masks : sequence, optional
+            For each image, a mask of its size for each box, as n × H × W or as a list of arrays or
+            paths; or one map in which box i has the number i + 1. Detections then have `masks`.
+            It needs the `all` extra.
+        """
+        self._forget()
+        if masks is None:
+            return super().fit(images, boxes, labels, ignore=ignore)
+        scenes = check_scenes(images, boxes, labels, ignore)[1]
+        images = [scene.image for scene in scenes]  # They may have come from an iterator.
+        stencils = instances.cut_stencils(images, [scene.boxes for scene in scenes], masks)
+        super().fit(images, boxes, labels, ignore=ignore)
+        self.exemplar_masks_ = stencils
+        return self
 
     def _fit(self, scenes: list[Scene], generator: np.random.Generator) -> int:
         counts = [len(scene.boxes) for scene in scenes]
@@ -140,7 +174,7 @@ class ExemplarDetector(Detector):
 
         def search(image: int) -> tuple[Detections, Detections]:
             scene = scenes[image]
-            found = self._matches(scanner, read_image(scene.image), alarms[:, 0])
+            found = self._matches(scanner, read_image(scene.image), alarms[:, 0])[0]
             assert found.exemplars is not None
             boxes = np.concatenate([scene.boxes, scene.ignored])
             classes = np.append(scene.classes, np.full(len(scene.ignored), -1))
@@ -164,28 +198,45 @@ class ExemplarDetector(Detector):
             for template, level in zip(templates, levels, strict=True)
         ]
         shifted = [replace(own, scores=own.scores - levels[own.exemplars]) for own in matches]
-        pooled = [_pool(own[own.scores > 0]) for own in shifted]
+        pooled = [_pool(own[own.scores > 0])[0] for own in shifted]
         tried = [scenes[i] for i in images]
         self.sigmoids_, _ = calibration.calibrate(pooled, tried, len(self.classes_), _PRIOR_SIGMOID)
 
-    def _matches(self, scanner: Scanner, pixels: Pixels, thresholds: Any) -> Detections:
+    def _matches(
+        self, scanner: Scanner, pixels: Pixels, thresholds: Any
+    ) -> tuple[Detections, Placements]:
         """With margins for scores, and the numbers of classes and templates."""
         found = scanner.search(scanner.pyramid(pixels), thresholds)
         found = found.take(is_visible(found.roots, pixels))
         classes = self.template_classes_[found.templates]
-        return Detections(clipped(found.roots, pixels), found.scores, classes, found.templates)
+        return Detections(
+            clipped(found.roots, pixels), found.scores, classes, found.templates
+        ), found
 
     def _detect(self, scanner: Scanner, pixels: Pixels, min_score: float) -> Detections:
-        found = _pool(self._matches(scanner, pixels, 0))
+        matches, placements = self._matches(scanner, pixels, 0)
+        found, supported = _pool(matches)
         scores = calibration.chances_of(found.scores, self.sigmoids_[found.labels])
         exemplars = self.template_exemplars_[found.exemplars]
-        found = Detections(found.boxes, scores, self.classes_[found.labels], exemplars)
-        return found[np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= min_score)]]
+        order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= min_score)]
+        found = Detections(found.boxes, scores, self.classes_[found.labels], exemplars)[order]
+        if self.exemplar_masks_ is None:
+            return found
+        masks = instances.blank_masks(len(found), pixels)
+        for mask, box, number in zip(masks, found.boxes, order, strict=True):
+            own = placements.take(np.flatnonzero(supported == number)[:_MASKS_AVERAGED])
+            stencils = self.exemplar_masks_[self.template_exemplars_[own.templates]]
+            stencils[own.is_mirrored] = stencils[own.is_mirrored, :, ::-1]
+            instances.paint_mask(mask, pixels, box, stencils, own.roots, own.scores)
+        return replace(found, masks=masks)
 
     def _derive(self) -> Any:
         numbers = self.template_exemplars_
         if numbers.shape != self.template_classes_.shape:
             raise ValueError("the detector's templates disagree with its exemplars")
+        stencils, shape = self.exemplar_masks_, (instances.STENCIL_SIDE,) * 2
+        if stencils is not None and stencils.shape != (len(self.exemplar_boxes_), *shape):
+            raise ValueError("the detector's masks disagree with its exemplars")
         return super()._derive()
 
 
@@ -206,10 +257,11 @@ def _with_best(table: Doubles, found: Detections) -> Doubles:
     return np.sort(np.hstack([table, new]))[:, table.shape[1] :]
 
 
-def _pool(found: Detections) -> Detections:
+def _pool(found: Detections) -> tuple[Detections, Ids]:
     """The best match at each place, with the root of the summed margins of those that agree.
 
-    Its box is the mean of theirs, weighted by the margins.
+    Its box is the mean of theirs, weighted by the margins. Also returns, for each match, the
+    result that it supports, or -1.
     """
     owners = suppressors(found.boxes, found.scores, found.labels, MAX_OVERLAP, MAX_COVER)
     kept = np.flatnonzero(owners == np.arange(len(found)))
@@ -221,6 +273,8 @@ def _pool(found: Detections) -> Detections:
     totals = np.zeros((len(found), 5))
     np.add.at(totals, owners[rows], weights[:, None] * np.insert(found.boxes[rows], 4, 1, axis=1))
     kept = kept[totals[kept, 4] > 0]
-    return replace(
-        found[kept], boxes=totals[kept, :4] / totals[kept, 4:], scores=np.sqrt(totals[kept, 4])
-    )
+    places, supported = np.full((2, len(found)), -1)
+    places[kept] = np.arange(len(kept))
+    supported[rows] = places[owners[rows]]
+    boxes, scores = totals[kept, :4] / totals[kept, 4:], np.sqrt(totals[kept, 4])
+    return replace(found[kept], boxes=boxes, scores=scores), supported

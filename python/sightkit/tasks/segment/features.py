@@ -65,7 +65,10 @@ class RegionFeatures(Estimator):
         samples = zip(*map_items(draw, images, "Sampling regions"), strict=True)
         self.axes_ = []
         for part, sample in zip(self.parts_, samples, strict=True):
-            rows, width = np.concatenate(sample), _WIDTH if isinstance(part, Encoder) else _DEEP_WIDTH
+            rows, width = (
+                np.concatenate(sample),
+                _WIDTH if isinstance(part, Encoder) else _DEEP_WIDTH,
+            )
             seed = int(generator.integers(2**31))
             axes = randomized_svd(rows - rows.mean(axis=0), width, n_iter=2, random_state=seed)[2]
             self.axes_.append(np.ascontiguousarray(axes, np.float32))

@@ -22,7 +22,9 @@ _SCRIBBLED_SHARES = (0.5, 0.3, 0.1, 0.5, 0.1, 0.08)
 
 def choose(features: Any, color: bool, size: int, generator: np.random.Generator) -> list[Any]:
     """Encoders and networks, for regions of a `size`."""
-    fisher = partial(FisherVector, sample_size=_SAMPLE_SIZE, random_state=int(generator.integers(2**31)))
+    fisher = partial(
+        FisherVector, sample_size=_SAMPLE_SIZE, random_state=int(generator.integers(2**31))
+    )
     if isinstance(features, str):
         if check_choice(features, "features", ["auto", "deep"]) == "deep":
             return [DeepPatches()]
@@ -54,4 +56,8 @@ def choose(features: Any, color: bool, size: int, generator: np.random.Generator
 def block_shares(parts: int, has_position: bool, is_scribbled: bool) -> list[float]:
     """For each block of `RegionFeatures.describe`, its share in the distance within a class."""
     *views, tones, around, position = _SCRIBBLED_SHARES if is_scribbled else _SHARES
-    return [view / parts for _ in range(parts) for view in views] + [tones, around, position * has_position]
+    return [view / parts for _ in range(parts) for view in views] + [
+        tones,
+        around,
+        position * has_position,
+    ]

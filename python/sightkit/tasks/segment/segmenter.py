@@ -29,8 +29,8 @@ from sightkit.tasks.segment.survey import Example, Survey, check_examples
 from sightkit.tasks.segment.tiles import Tile, TileMap, cut, map_images
 
 _SHARPNESS = 3.0  # The log-odds of a unit of the SVM's margin.
-# A class whose presence in the image has the decision value d gains weight × log σ(slope × d + bias).
-_PRIOR_WEIGHT, _PRIOR_SLOPE, _PRIOR_BIAS = 1.5, 4.0, 2.8
+# The decision value d for a class's presence adds weight × log sigmoid(slope × d + bias).
+_PRIOR_WEIGHT, _PRIOR_SLOPE, _PRIOR_BIAS = 2.5, 4.0, 2.0
 _TEMPERATURE = 1.5  # Smoothing counts the same evidence several times.
 _MOST_PROBABILITIES = 2**30
 
@@ -122,7 +122,11 @@ class Segmenter(Estimator):
         try:
             with showing_progress(self.verbose):
                 self._fit(check_examples(images, masks, colors))
-            pairs = names.items() if isinstance(names, Mapping) else enumerate(() if names is None else names)
+            pairs = (
+                names.items()
+                if isinstance(names, Mapping)
+                else enumerate(() if names is None else names)
+            )
             self.names_ = {int(number): str(name) for number, name in pairs} or None
             self.colors_ = None if colors is None else dict(colors)
         except BaseException:
@@ -181,7 +185,9 @@ class Segmenter(Estimator):
         self.centre_, self.gains_ = training.fit_scaling(found, shares)
         rows = training.as_bytes(found.rows, self.centre_, self.gains_)
         self.classifier_ = training.fit_classifier(rows, found.labels, C)
-        self.prior_ = training.fit_prior(found, self.classes_) if is_framed and not is_scribbled else None
+        self.prior_ = (
+            training.fit_prior(found, self.classes_) if is_framed and not is_scribbled else None
+        )
 
     def _each(self, images: Images, probabilities: bool = False) -> Iterator[Any]:
         self._derived()
@@ -234,7 +240,11 @@ class Segmenter(Estimator):
             and np.array_equal(self.classes_, self.classifier_.classes_)
             and VOID not in self.classes_
             and self.centre_.shape == self.gains_.shape == (self.classifier_.n_features_in_,)
-            and self.features_.size == check_whole(self.region_size_, "region_size_", 2, LARGEST_SIZE)
-            and (self.prior_ is None or (isinstance(self.prior_, LinearSVC) and len(self.prior_.coef_) == count))
+            and self.features_.size
+            == check_whole(self.region_size_, "region_size_", 2, LARGEST_SIZE)
+            and (
+                self.prior_ is None
+                or (isinstance(self.prior_, LinearSVC) and len(self.prior_.coef_) == count)
+            )
         ):
             raise ValueError("the segmenter's classifiers disagree with its classes or features")

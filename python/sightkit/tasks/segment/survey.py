@@ -1,7 +1,6 @@
 """A segmenter's training data, and the scale at which to work on it."""
 
 import math
-from collections.abc import Sequence
 from functools import partial
 from itertools import count, repeat
 from typing import Any, NamedTuple
@@ -25,6 +24,7 @@ _PIXELS_SURVEYED = 100_000_000
 _PHOTO_SIDE = 320
 _REGION_SIZES = (16, 10, 6, 4)
 _REGIONS_ACROSS = 64  # At least, for scribbles: they do not show how fine the objects are.
+_SCRIBBLED_SIZE = 6  # Finer regions than this were no better.
 _PURITY = 0.9  # The class accuracy that the best labelling of the regions must reach.
 _SCRIBBLED = 0.25  # Less than this share of the pixels has a label.
 _SEEN_EVERYWHERE = 0.6  # The share of the images, above which a class says little about them.
@@ -68,7 +68,7 @@ def labelled_tiles(pixels: Pixels, labels: LabelMap, scale: Scale, color: bool) 
 
 
 def _shrunk(labels: LabelMap, height: int, width: int) -> LabelMap:
-    """By nearest neighbour, but a thin scribble is not lost: any label fills a gap that it is in."""
+    """By nearest neighbour, but any label beats none, so that a thin scribble is not lost."""
     nearest = np.asarray(Image.fromarray(labels).resize((width, height), Image.Resampling.NEAREST))
     for axis, side in enumerate((height, width)):
         labels = np.minimum.reduceat(labels, np.arange(side) * labels.shape[axis] // side, axis)
@@ -106,11 +106,14 @@ class Survey:
         sides = [max_side]
         if max_side == "auto":
             sides = [_PHOTO_SIDE << n for n in range(16) if _PHOTO_SIDE << n < self.side]
-            sides = [*sides * self.is_many, max(self.side, _PHOTO_SIDE) if self._are_scenes else None]
+            sides = [
+                *sides * self.is_many,
+                max(self.side, _PHOTO_SIDE) if self._are_scenes else None,
+            ]
         if self.is_scribbled and not self._are_scenes:
             sides = sides[-1:]
             most = min(self.side, sides[0] or self.side) / _REGIONS_ACROSS
-            sizes = [size for size in sizes if size <= most] or sizes[-2:]
+            sizes = [size for size in sizes if size <= max(most, _SCRIBBLED_SIZE)] or sizes
         scales = [Scale(side, sizes[0]) for side in sides]
         scales += [Scale(sides[-1], size) for size in sizes[1:]]
         return next((scale for scale in scales[:-1] if self._purity(scale) >= _PURITY), scales[-1])

@@ -42,12 +42,16 @@ def collect(
     color: bool,
     generator: np.random.Generator,
 ) -> Sample:
-    """Rare classes give all their regions, and the others equally many."""
-    work = partial(_sample_image, features, scale, color, int(generator.integers(2**63)), len(examples))
+    """A bounded number of regions, in which rare classes have more than their share."""
+    work = partial(
+        _sample_image, features, scale, color, int(generator.integers(2**63)), len(examples)
+    )
     parts = [part for own in map_images(work, examples, "Describing regions") for part in own]
     sample = _joined(parts)
     chosen = _balanced(sample.labels, generator, _MOST_PER_CLASS, _MOST_REGIONS)
-    return sample._replace(rows=sample.rows[chosen].astype(np.float32), labels=sample.labels[chosen])
+    return sample._replace(
+        rows=sample.rows[chosen].astype(np.float32), labels=sample.labels[chosen]
+    )
 
 
 def _sample_image(
@@ -71,7 +75,9 @@ def _sample_tile(features: RegionFeatures, quota: int, seed: list[int], tile: Ti
     labels, most, areas = counts.argmax(axis=1), counts.max(axis=1), counts.sum(axis=0)
     # A region that is nearly all void says little, unless all labels are as sparse.
     covered = most / regions.areas
-    is_usable = (most >= _MAJORITY * counts.sum(axis=1)) & (covered > np.median(covered[most > 0]) / 2)
+    is_usable = (most >= _MAJORITY * counts.sum(axis=1)) & (
+        covered > np.median(covered[most > 0]) / 2
+    )
     for label in np.setdiff1d(np.flatnonzero(areas), labels[is_usable]):
         best = np.argmax(counts[:, label] / np.maximum(most, 1))
         labels[best], is_usable[best] = label, True
@@ -88,12 +94,19 @@ def _joined(parts: list[Sample]) -> Sample:
     return Sample(join(rows), join(labels), widths[0], join(wholes), join(areas))
 
 
-def _balanced(labels: NDArray[Any], generator: np.random.Generator, each: int, most: int | None = None) -> Ids:
-    """Up to `each` random positions of each label, and up to `most` in all."""
+def _balanced(
+    labels: NDArray[Any], generator: np.random.Generator, each: int, most: int | None = None
+) -> Ids:
+    """Up to `each` random positions of each label, and up to `most` in all.
+
+    Those are shared by the roots of the labels' counts: halfway between the pixels' view of what
+    matters and the classes'.
+    """
     order = generator.permutation(len(labels))
-    places = places_in_groups(labels[order].astype(np.int64))
-    kept = np.argsort(places, kind="stable")[: np.count_nonzero(places < each)][:most]
-    return np.sort(order[kept])
+    shuffled = labels[order].astype(np.int64)
+    places = places_in_groups(shuffled)
+    ranked = np.argsort(places / np.sqrt(np.bincount(shuffled)[shuffled]), kind="stable")
+    return np.sort(order[ranked[places[ranked] < each][:most]])
 
 
 def fit_scaling(sample: Sample, shares: list[float]) -> tuple[Floats, Floats]:

@@ -1,0 +1,77 @@
+"""The file beside a set of masks that names its classes, and perhaps gives their colours."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from sightkit._base.masks import VOID
+from sightkit.datasets.labelled import class_name, entries_of, read_text
+from sightkit.io.masks import Colour
+
+_FILES = (
+    "labelmap.txt",
+    "class_dict.csv",
+    "label_colors.txt",
+    "class_names.txt",
+    "labels.txt",
+    "classes.txt",
+    "classes.csv",
+)
+_VOID_NAMES = ("void", "ignore", "unlabeled", "unlabelled")
+_HEX = re.compile(r"#([0-9a-f]{6})\b", re.IGNORECASE)
+_GAP = r"[\s,;|\"]+"
+_RGB = re.compile(rf"(?<![\w.])(\d+){_GAP}(\d+){_GAP}(\d+)(?![\w.]|{_GAP}\d+\b)")  # The last three.
+_PADDING = " \t,;:|\"'()[]"
+_NUMBERED = re.compile(r"(\d+)\s*[,;:|\t](.*)")
+
+
+class ClassList(NamedTuple):
+    path: Path
+    names: dict[int, str]
+    colors: dict[Colour, int]  # Empty if the file has none.
+
+
+def find_class_list(*folders: Path) -> ClassList | None:
+    """That of the first folder that has one."""
+    for entries in map(entries_of, folders):
+        if path := next((entries[name] for name in _FILES if name in entries), None):
+            return read_class_list(path)
+    return None
+
+
+def read_class_list(path: Path) -> ClassList:
+    """A class on each line, numbered from 0 unless the lines start with numbers of their own."""
+    lines = enumerate(read_text(path).splitlines(), 1)
+    rows = [(line, *_parse(text)) for line, text in lines if text.strip(_PADDING + "\0\x1a")]
+    for column in (3, 1):  # Where rows have colours or numbers, those before are a header.
+        if starts := [i for i, row in enumerate(rows) if row[column] is not None]:
+            rows = rows[starts[0] :]
+    found = ClassList(path, {}, {})
+    for line, number, name, colour in rows:
+        if (name == "__ignore__" and colour is None) or (name.startswith("#") and colour is None):
+            continue
+        if (colour is None and found.colors) or (colour and max(colour) > 255):
+            raise ValueError(f"{path}, line {line}: it needs a colour, as 3 numbers from 0 to 255")
+        if colour in found.colors:
+            raise ValueError(f"{path}, line {line}: an earlier class has the colour {colour} too")
+        is_void = number == VOID or (colour and name.strip("_").lower() in _VOID_NAMES)
+        number = len(found.names) if number is None else number
+        if not is_void:
+            if number >= VOID or number in found.names:
+                raise ValueError(f"{path}, line {line}: class {number} is repeated or above 254")
+            found.names[number] = name or str(number)
+        if colour:
+            found.colors[colour] = VOID if is_void else number
+    return found
+
+
+def _parse(text: str) -> tuple[int | None, str, Colour | None]:
+    colour = None
+    if match := _HEX.search(text) or _RGB.search(text):
+        r, g, b = bytes.fromhex(match[1]) if match.re is _HEX else map(int, match.groups())
+        before, after = text[: match.start()], text[match.end() :]
+        colour, text = (r, g, b), before if re.search(r"[^\W\d]", before) else f"{before}{after}"
+    text = text.replace('"', "").strip()
+    if numbered := _NUMBERED.fullmatch(text.rstrip(_PADDING)):
+        return int(numbered[1]), class_name(numbered[2].strip(_PADDING)), colour
+    return None, class_name(text.strip(_PADDING) if colour else text), colour

@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import sightkit
-from benchmarks import data, poses
+from benchmarks import data, masks, poses
 from sightkit import datasets, metrics
 from tests.pictures import boxes_of_masks, data_set
 
@@ -130,6 +130,10 @@ JOBS = {
     },
     "parse": poses.estimator,
     "parse-priors": poses.priors,
+    "msrc21-pixels": partial(masks.segmenter, "auto"),
+    "msrc21-instances": masks.instances,
+    "scribbles-24-megapixels": masks.large_image,
+    "msrc21-pixels-deep": partial(masks.segmenter, "deep"),
     "photographs-4500": partial(many_photographs, 4500),
     "photographs-45000": partial(many_photographs, 45_000),
     "scene15-deep": partial(classify, "scene15", lambda: sightkit.ImageClassifier("deep")),

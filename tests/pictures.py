@@ -74,6 +74,29 @@ def boxed_shapes(count, kinds=("ring",), seed=0, sides=(40, 70), aspects=(1,)):
     return images, np.array(boxes, float), [list(kinds)] * count
 
 
+def patchwork(seed, height=96, width=128, cell=48, color=True):
+    """Polygons of three textures, with the class of each pixel: 0, 3 or 7."""
+    generator, (y, x) = np.random.default_rng(seed), np.ogrid[:height, :width]
+    centres = np.mgrid[0:height:cell, 0:width:cell].reshape(2, -1).T
+    centres = centres + generator.integers(0, cell, centres.shape)
+    gaps, kinds = np.full((height, width), np.inf), np.zeros((height, width), int)
+    for number, (row, column) in enumerate(generator.permutation(centres)):
+        own = np.hypot(y - row, x - column)
+        kinds[own < gaps], gaps = number % 3, np.minimum(own, gaps)
+    planes = [texture(generator, height, width, angle, 6, 0.3) for angle in range(3)]
+    tints = [[0.8, 1.1, 0.7], [1.2, 0.9, 0.9], [0.7, 0.8, 1.2]] if color else [0.7, 1, 1.3]
+    grey = np.choose(kinds, planes)
+    image = np.array(tints)[kinds] * (grey[..., None] if color else grey)
+    return image.clip(0, 255).astype(np.uint8), np.array([0, 3, 7], np.uint8)[kinds]
+
+
+def scribbled(labels, gap=32):
+    """Only one row in every `gap` keeps its labels."""
+    strokes = np.full_like(labels, 255)
+    strokes[gap // 2 :: gap] = labels[gap // 2 :: gap]
+    return strokes
+
+
 def objects_of_masks(root, split, least_area=400):
     """The countable things of a VOC tree with labels.txt: images, boxes, labels and masks."""
     names, found = (root / "labels.txt").read_text().split(), []

@@ -43,8 +43,8 @@ class Encoder {
   ~Encoder();
 
   // A row for each of `cells`, which may have any shape: for each centre, its mass and then its
-  // moments. `cell_of` and `xy` hold each descriptor's cell and position. `xy` may be empty if it is
-  // not needed.
+  // moments. `cell_of` and `xy` hold each descriptor's cell and position. `xy` may be empty if it
+  // is not needed.
   Matrix<float> pool(const Rows& descriptors, const MatrixView<float>& xy,
                      std::span<const Index> cell_of, Index cells, float width, float height) const;
 

@@ -51,9 +51,10 @@ int gather(const MatrixView<std::int32_t>& regions, Index row, Index column, Can
 
 Matrix<std::int32_t> snap_regions(const ImageView& image, const MatrixView<std::int32_t>& regions,
                                   const MatrixView<float>& colours, float tolerance) {
-  require(regions.size() > 0 && regions.minCoeff() >= 0 && regions.maxCoeff() < colours.rows() &&
-              colours.cols() == image.channels && tolerance > 0,
-          "each region needs a colour with the image's channels, and the tolerance must be positive");
+  require(
+      regions.size() > 0 && regions.minCoeff() >= 0 && regions.maxCoeff() < colours.rows() &&
+          colours.cols() == image.channels && tolerance > 0,
+      "each region needs a colour with the image's channels, and the tolerance must be positive");
   const Spans down(image.height, regions.rows()), across(image.width, regions.cols());
   Matrix<std::int32_t> snapped(image.height, image.width);
   const Index chunk = chunk_for(8 * snapped.size() / regions.rows());

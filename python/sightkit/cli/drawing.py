@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import Any, cast
 
@@ -85,15 +86,14 @@ def class_palette(colors: ColourCode | None) -> list[Colour]:
     return [given.get(n) or cast(Colour, ImageColor.getrgb(colour(n))) for n in range(256)]
 
 
-def save_mask(path: Path, labels: LabelMap, palette: list[Colour]) -> list[int]:
-    """As a PNG whose palette indices are the classes. Returns the number of pixels of each."""
-    picture = _indexed(labels, palette)
-    with replacing(path, durable=False) as temporary:
-        _save_png(picture, temporary, _MASK_MARK)
-    return picture.histogram()
+def encode_mask(palette: list[Colour], labels: LabelMap) -> tuple[bytes, list[int]]:
+    """A PNG whose palette indices are the classes, and the number of pixels of each."""
+    picture, file = _indexed(labels, palette), BytesIO()
+    _save_png(picture, file, _MASK_MARK)
+    return file.getvalue(), picture.histogram()
 
 
-def _save_png(picture: Image.Image, path: Path, mark: str) -> None:
+def _save_png(picture: Image.Image, path: Path | BytesIO, mark: str) -> None:
     text = PngImagePlugin.PngInfo()
     text.add_text("comment", mark)
     picture.save(path, "PNG", compress_level=1, pnginfo=text)

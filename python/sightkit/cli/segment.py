@@ -3,6 +3,7 @@
 import math
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from sightkit.cli.steps import (
     skipped_names,
 )
 from sightkit.datasets import MaskedImages, load_masks
+from sightkit.io.atomic import replacing
 from sightkit.io.masks import read_painting
 from sightkit.io.models import save
 from sightkit.io.tables import write_csv
@@ -90,8 +92,12 @@ def predict(
     palette = drawing.class_palette(model.colors_)
 
     def write(some: list[Path]) -> list[list[int]]:
-        pairs = zip(some, model._each(some), strict=True)
-        return [drawing.save_mask(targets[image], labels, palette) for image, labels in pairs]
+        encoded, areas = model._each(some, finish=partial(drawing.encode_mask, palette)), []
+        for image, (content, own) in zip(some, encoded, strict=True):
+            with replacing(targets[image], durable=False) as temporary:
+                temporary.write_bytes(content)
+            areas.append(own)
+        return areas
 
     areas, kept = on_readable(images, write)
     images = pick(images, kept)

@@ -14,7 +14,7 @@ from sightkit.datasets.keypoints import KeypointImages, load_coco_keypoints
 from sightkit.datasets.labelled import LabelledImages, entries_of
 from sightkit.datasets.masked import MaskedImages
 from sightkit.datasets.table import load_csv
-from sightkit.io.masks import ColourCode
+from sightkit.io.masks import ColourCode, check_colour_code
 
 Data = TypeVar("Data", LabelledImages, BoxedImages, KeypointImages, MaskedImages)
 Listed = TypeVar("Listed", BoxedImages, KeypointImages)
@@ -77,6 +77,7 @@ def load_masks(
     `colors` is the class of each (red, green, blue), such as the `colors` of the training data. By
     default it comes from the data set.
     """
+    colors = check_colour_code(colors)
 
     def splits(root: Path) -> dict[str, Callable[[], MaskedImages]]:
         places = masked.split_places(root)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from sightkit._base.checks import check_whole
 from sightkit._base.masks import VOID, LabelMap, check_label_map
 from sightkit.io.images import _FORMATS
 
@@ -62,7 +63,19 @@ def read_mask(source: Any, colors: ColourCode | None = None) -> LabelMap:
     """
     if isinstance(source, MaskFile) and colors is not None:
         source = source.path
-    return read_named_mask(source, "the mask", colors)
+    return read_named_mask(source, "the mask", check_colour_code(colors))
+
+
+def check_colour_code(colors: Any) -> dict[Colour, int] | None:
+    if colors is None:
+        return None
+    if not isinstance(colors, Mapping) or any(np.shape(colour) != (3,) for colour in colors):
+        raise ValueError("colors must be a dict from (red, green, blue) to a class number")
+    code = {}
+    for colour, number in colors.items():
+        r, g, b = (check_whole(value, "a channel in colors", 0, 255) for value in colour)
+        code[r, g, b] = check_whole(number, "a class in colors", 0, VOID)
+    return code
 
 
 def read_named_mask(source: Any, name: str, colors: ColourCode | None = None) -> LabelMap:
@@ -83,7 +96,7 @@ def read_named_mask(source: Any, name: str, colors: ColourCode | None = None) ->
             f"{name} is colour-coded; read it with sightkit.datasets.load_masks, or with "
             "read_mask and the class of each colour"
         )
-    numbers = np.full(256, VOID)
+    numbers = np.full(256, VOID, np.uint8)
     for value, colour in found.items():
         if colour is not None and colour not in code:
             y, x = np.unravel_index((painting.values == value).argmax(), painting.values.shape)
@@ -92,7 +105,7 @@ def read_named_mask(source: Any, name: str, colors: ColourCode | None = None) ->
                 f"if it is antialiased, {_ADVICE}"
             )
         numbers[value] = VOID if colour is None else code[colour]
-    return check_label_map(numbers[None], "colors")[0][painting.values]
+    return numbers[painting.values]
 
 
 def name_of(source: Any, otherwise: str) -> str:

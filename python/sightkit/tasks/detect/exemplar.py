@@ -209,9 +209,8 @@ class ExemplarDetector(Detector):
         found = scanner.search(scanner.pyramid(pixels), thresholds)
         found = found.take(is_visible(found.roots, pixels))
         classes = self.template_classes_[found.templates]
-        return Detections(
-            clipped(found.roots, pixels), found.scores, classes, found.templates
-        ), found
+        boxes = clipped(found.roots, pixels)
+        return Detections(boxes, found.scores, classes, found.templates), found
 
     def _detect(self, scanner: Scanner, pixels: Pixels, min_score: float) -> Detections:
         matches, placements = self._matches(scanner, pixels, 0)
@@ -235,7 +234,12 @@ class ExemplarDetector(Detector):
         if numbers.shape != self.template_classes_.shape:
             raise ValueError("the detector's templates disagree with its exemplars")
         stencils, shape = self.exemplar_masks_, (instances.STENCIL_SIDE,) * 2
-        if stencils is not None and stencils.shape != (len(self.exemplar_boxes_), *shape):
+        if stencils is not None and not (
+            stencils.shape == (len(self.exemplar_boxes_), *shape)
+            and stencils.dtype == np.uint8
+            and numbers.dtype.kind in "iu"
+            and ((numbers >= 0) & (numbers < len(stencils))).all()
+        ):
             raise ValueError("the detector's masks disagree with its exemplars")
         return super()._derive()
 

@@ -24,6 +24,7 @@ from sightkit.tasks.segment.tiles import Tile
 
 _WIDTH, _DEEP_WIDTH = 64, 128  # The principal directions that are kept of each view.
 _PROJECTION_ROWS = 3000
+_VIEWS, _PLAIN_COLUMNS = 3, 10  # The second are tones, those around, and position.
 _CELL = 3  # Regions from one node of the coarse grid to the next.
 _REACH = 0.45  # The spread of the Gaussian that interpolates a network's patches, in patches.
 _OPPONENTS = np.array([[0.299, 0.5, 0.25], [0.587, -0.5, 0.25], [0.114, 0, -0.5]], np.float32)
@@ -65,10 +66,8 @@ class RegionFeatures(Estimator):
         samples = zip(*map_items(draw, images, "Sampling regions"), strict=True)
         self.axes_ = []
         for part, sample in zip(self.parts_, samples, strict=True):
-            rows, width = (
-                np.concatenate(sample),
-                _WIDTH if isinstance(part, Encoder) else _DEEP_WIDTH,
-            )
+            rows = np.concatenate(sample)
+            width = _WIDTH if isinstance(part, Encoder) else _DEEP_WIDTH
             seed = int(generator.integers(2**31))
             axes = randomized_svd(rows - rows.mean(axis=0), width, n_iter=2, random_state=seed)[2]
             self.axes_.append(np.ascontiguousarray(axes, np.float32))
@@ -99,12 +98,21 @@ class RegionFeatures(Estimator):
         some = regions.neighbourhoods[:: math.ceil(len(regions) / count)]
         return [_finish(part, some @ _pool(part, pixels, regions)) for part in self.parts_]
 
-    def _derive(self) -> None:
-        if not (
-            len(self.parts_) == len(self.axes_)
-            and all(isinstance(part, Encoder | DeepPatches) for part in self.parts_)
-        ):
+    def _derive(self) -> tuple[int, int]:
+        """The length of a region's blocks together, and that of a tile's vector."""
+        if len(self.parts_) != len(self.axes_) or not all(map(_agree, self.parts_, self.axes_)):
             raise ValueError("the features disagree with their projections")
+        views = sum(_VIEWS * len(axes) for axes in self.axes_)
+        return views + _PLAIN_COLUMNS, sum(axes.shape[1] for axes in self.axes_)
+
+
+def _agree(part: Any, axes: Floats) -> bool:
+    """A network's width is only known once it runs."""
+    if axes.ndim != 2 or not axes.size or not np.isfinite(axes).all():
+        return False
+    if isinstance(part, Encoder):
+        return not part.levels and part._row_length() == axes.shape[1]
+    return isinstance(part, DeepPatches)
 
 
 def _pool(part: Any, pixels: Pixels, regions: Regions) -> Floats:

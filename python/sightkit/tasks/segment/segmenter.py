@@ -1,8 +1,7 @@
 """A class for every pixel, from superpixels and an SVM. docs/segment.md describes the method."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -20,7 +19,7 @@ from sightkit.arrays.svm.svc import SVC
 from sightkit.features.base import with_channels
 from sightkit.features.regions import LARGEST_SIZE, RegionMap, enlarged
 from sightkit.io.images import Images, ImageSource, check_images, read_image
-from sightkit.io.masks import ColourCode
+from sightkit.io.masks import ColourCode, check_colour_code
 from sightkit.metrics.pixels import SegmentationScores, count_pixels
 from sightkit.tasks.segment import presets, training
 from sightkit.tasks.segment.features import RegionFeatures
@@ -120,15 +119,9 @@ class Segmenter(Estimator):
         """
         self._forget()
         try:
+            self.names_, self.colors_ = _check_names(names), check_colour_code(colors)
             with showing_progress(self.verbose):
-                self._fit(check_examples(images, masks, colors))
-            pairs = (
-                names.items()
-                if isinstance(names, Mapping)
-                else enumerate(() if names is None else names)
-            )
-            self.names_ = {int(number): str(name) for number, name in pairs} or None
-            self.colors_ = None if colors is None else dict(colors)
+                self._fit(check_examples(images, masks, self.colors_))
         except BaseException:
             self._forget()
             raise
@@ -189,9 +182,16 @@ class Segmenter(Estimator):
             training.fit_prior(found, self.classes_) if is_framed and not is_scribbled else None
         )
 
-    def _each(self, images: Images, probabilities: bool = False) -> Iterator[Any]:
+    def _each(
+        self, images: Images, probabilities: bool = False, finish: Callable[[Any], Any] = np.asarray
+    ) -> Iterator[Any]:
+        """`finish` of each result. It runs where the result is made."""
         self._derived()
-        return map_images(partial(self._paint, probabilities), check_images(images), "Segmenting")
+
+        def work(map_tiles: TileMap, image: ImageSource) -> Any:
+            return finish(self._paint(probabilities, map_tiles, image))
+
+        return map_images(work, check_images(images), "Segmenting")
 
     def _count(self, map_tiles: TileMap, example: Example) -> Any:
         pixels, labels = example.read()
@@ -232,19 +232,39 @@ class Segmenter(Estimator):
         return _Scored(regions.map[tile.core].copy(), scores, regions.colours, regions.spreads)
 
     def _derive(self) -> None:
-        count = len(self.classes_)
+        check_whole(self.region_size_, "region_size_", 2, LARGEST_SIZE)
+        if self.max_side_ is not None:
+            check_whole(self.max_side_, "max_side_", 1)
+        _check_names(self.names_)
+        check_colour_code(self.colors_)
+        if not (isinstance(self.features_, RegionFeatures) and isinstance(self.classifier_, SVC)):
+            raise ValueError("the segmenter lacks its features or its classifier")
+        (row, whole), prior = self.features_._derived(), self.prior_
         if not (
-            isinstance(self.features_, RegionFeatures)
-            and isinstance(self.classifier_, SVC)
-            and self.classes_.dtype == np.uint8
+            self.classes_.dtype == np.uint8
             and np.array_equal(self.classes_, self.classifier_.classes_)
             and VOID not in self.classes_
-            and self.centre_.shape == self.gains_.shape == (self.classifier_.n_features_in_,)
-            and self.features_.size
-            == check_whole(self.region_size_, "region_size_", 2, LARGEST_SIZE)
+            and self.classifier_.multi_class == "ovr"
+            and self.centre_.shape == self.gains_.shape == (row,)
+            and np.isfinite([self.centre_, self.gains_]).all()
+            and self.classifier_.n_features_in_ == row
+            and self.features_.size == self.region_size_
+            and isinstance(self.color_, bool)
             and (
-                self.prior_ is None
-                or (isinstance(self.prior_, LinearSVC) and len(self.prior_.coef_) == count)
+                prior is None
+                or (
+                    isinstance(prior, LinearSVC)
+                    and prior.coef_.shape == (len(self.classes_), whole)
+                )
             )
         ):
             raise ValueError("the segmenter's classifiers disagree with its classes or features")
+
+
+def _check_names(names: Any) -> dict[int, str] | None:
+    if names is None:
+        return None
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        raise ValueError(f"names must be a list, or a dict from class numbers, not {names!r}")
+    pairs = names.items() if isinstance(names, Mapping) else enumerate(names)
+    return {check_whole(n, "a class in names", 0, VOID): str(name) for n, name in pairs} or None

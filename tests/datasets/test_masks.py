@@ -101,7 +101,7 @@ def test_strokes_on_a_transparent_layer(tmp_path):
         ("class_dict.csv", "name,r,g,b\ngrass,10,200,30\nred car,250,0,0\nvoid,0,0,90\n"),
         (
             "classes.csv",
-            "\ufeffid;name;r;g;b\r\n1;red car;250;0;0\r\n0;grass;10;200;30\r\n255;x;0;0;90",
+            "\ufeff1;red car;250;0;0\r\n0;grass;10;200;30\r\n255;x;0;0;90",
         ),
         ("labelmap.txt", "# label:color\ngrass:10,200,30::\nred car:250,0,0::\nignore:0,0,90::"),
         ("label_colors.txt", "0 0 90\tVoid\n10 200 30\tgrass\n250 0 0\tred car\n"),

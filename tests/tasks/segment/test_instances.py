@@ -7,6 +7,7 @@ from PIL import Image
 
 import sightkit
 from sightkit import ExemplarDetector, metrics
+from sightkit.tasks.segment.instances import cut_stencils
 from tests.pictures import boxed_shapes
 
 pytest.importorskip("skimage")
@@ -49,8 +50,7 @@ def test_every_form_of_masks_gives_the_same(model, tmp_path):
     Image.fromarray(MASKS[0][0] * np.uint8(255)).save(path := tmp_path / "mask.png")
     for first in (path, [path]):
         masks = [first, MASKS[1][0].astype(int), list(MASKS[2]), 255 * MASKS[3]]
-        other = ExemplarDetector().fit(IMAGES, BOXES, masks=masks)
-        assert_array_equal(other.exemplar_masks_, model.exemplar_masks_)
+        assert_array_equal(cut_stencils(IMAGES, BOXES, masks), model.exemplar_masks_)
 
 
 def test_saving(model, tmp_path):

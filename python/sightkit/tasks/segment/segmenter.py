@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_expit, softmax
+from threadpoolctl import threadpool_limits
 
 from sightkit._base.checks import Seed, check_number, check_seed, check_whole
 from sightkit._base.estimators import Estimator
@@ -164,7 +165,8 @@ class Segmenter(Estimator):
         sample = [np.ascontiguousarray(tile.pixels) for tile in survey.sample(scale)]
         is_framed, is_scribbled = survey.is_many and scale.max_side is not None, survey.is_scribbled
         del survey  # It holds whole images.
-        self.features_ = RegionFeatures(parts, scale.region_size).fit(sample, generator)
+        with threadpool_limits(1, "blas"):  # On small factorisations its threads mostly wait.
+            self.features_ = RegionFeatures(parts, scale.region_size).fit(sample, generator)
         found = training.collect(examples, self.features_, scale, self.color_, generator)
         self.classes_ = np.unique(found.labels)
         if len(self.classes_) < 2:
@@ -244,7 +246,7 @@ class Segmenter(Estimator):
             self.classes_.dtype == np.uint8
             and np.array_equal(self.classes_, self.classifier_.classes_)
             and VOID not in self.classes_
-            and self.classifier_.multi_class == "ovr"
+            and self.classifier_.multi_class_ == "ovr"
             and self.centre_.shape == self.gains_.shape == (row,)
             and np.isfinite([self.centre_, self.gains_]).all()
             and self.classifier_.n_features_in_ == row
@@ -259,6 +261,7 @@ class Segmenter(Estimator):
             )
         ):
             raise ValueError("the segmenter's classifiers disagree with its classes or features")
+        self.classifier_.decision_function(np.zeros((1, row), np.uint8))  # It checks its arrays.
 
 
 def _check_names(names: Any) -> dict[int, str] | None:

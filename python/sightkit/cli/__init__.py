@@ -13,6 +13,7 @@ from typer import Argument, Option
 
 import sightkit
 from sightkit.cli.dispatch import Task, run_on_model, run_training
+from sightkit.cli.scheduler import Scheduler
 
 app = typer.Typer(
     help="Visual recognition that trains in seconds on a CPU.",
@@ -125,6 +126,7 @@ def train(
     cache: Cache = None,
     seed: Annotated[int, Option(min=0, help="The seed of all that is random.")] = 0,
     as_json: AsJson = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Train a classifier, a detector, a pose estimator or a segmenter, and report its score."""
     run_training(
@@ -158,6 +160,7 @@ def evaluate(
     ] = None,
     cache: Cache = None,
     as_json: AsJson = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Score a model on labelled images."""
     run_on_model(
@@ -194,6 +197,7 @@ def predict(
         ),
     ] = None,
     cache: Cache = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Label images or their pixels, or find the objects or the pose in them."""
     run_on_model(

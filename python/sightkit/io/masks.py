@@ -12,6 +12,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from sightkit._base.checks import check_whole
 from sightkit._base.masks import VOID, LabelMap, check_label_map
+from sightkit._base.workplace import callers_path
 from sightkit.io.images import _FORMATS
 
 Colour: TypeAlias = tuple[int, int, int]
@@ -170,7 +171,7 @@ def read_painting(source: Any, name: str) -> Painting:
 
 
 def _open(path: str | os.PathLike[str]) -> Image.Image:
-    with open(path, "rb") as file:  # noqa: PTH123
+    with open(callers_path(path), "rb") as file:  # noqa: PTH123
         try:
             image = Image.open(file, formats=_FORMATS)
             image.load()

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from sightkit._base.masks import LabelMap
-from sightkit._base.parallel import map_items
+from sightkit._base.parallel import Portable, map_items
 from sightkit._base.rows import Floats
+from sightkit._base.workplace import is_on_worker
 from sightkit.io.images import Pixels
 
 Result = TypeVar("Result")
@@ -75,16 +76,18 @@ def map_images(
 ) -> Iterator[Result]:
     """Yield `work(map_tiles, item)` for each item.
 
-    Small images are spread over the threads. Large ones take turns, with their tiles spread.
+    Small images are spread over the threads. Large ones take turns, with their tiles spread. A
+    cluster's workers take whole images, or the tiles of a single one. `work` must be portable.
     """
 
     def spread(function: Callable[[Tile], Any], tiles: list[Tile]) -> list[Any]:
-        return list(map_items(function, tiles, label))
+        return list(map_items(Portable(lambda: function), tiles, label))
 
     if len(items) == 1:
         yield work(spread, items[0])
         return
-    for position, results in enumerate(map_items(partial(_if_small, work), items, label)):
+    whole = Portable(lambda: partial(_if_small, work))
+    for position, results in enumerate(map_items(whole, items, label)):
         yield results[0] if results else work(spread, items[position])
 
 
@@ -96,6 +99,6 @@ def _if_small(work: Callable[[TileMap, Any], Result], item: Any) -> list[Result]
 
 
 def _in_turn(function: Callable[[Tile], Any], tiles: list[Tile]) -> list[Any]:
-    if len(tiles) > _TILES_PER_TASK:
+    if len(tiles) > _TILES_PER_TASK and not is_on_worker():
         raise TooLarge
     return [function(tile) for tile in tiles]

@@ -30,7 +30,7 @@ from sightkit.tasks.cache import caching
 from tests.cli.conftest import cli  # noqa: F401
 from tests.cli.test_pose import figure
 from tests.clusters import die_once, spread
-from tests.pictures import boxed_shapes, textures, write_folders
+from tests.pictures import boxed_shapes, patchwork, textures, write_folders
 from tests.programs import is_stopped_by_ctrl_c, run_python
 
 
@@ -266,6 +266,22 @@ def test_poses_are_the_same(on_cluster):
     expected = model.predict(images, boxes)
     with on_cluster():
         assert_array_equal(model.predict(images, boxes), expected)
+
+
+def test_a_segmenter_learns_and_labels_the_same(on_cluster, photos, opened_here):
+    pytest.importorskip("skimage")
+    images, masks = [f"image{n}.png" for n in range(3)], [f"mask{n}.png" for n in range(3)]
+    for seed, names in enumerate(zip(images, masks, strict=True)):
+        for name, pixels in zip(names, patchwork(seed), strict=True):
+            Image.fromarray(pixels).save(name)
+    large, here = patchwork(0, 40, 2600)[0], sightkit.Segmenter().fit(images, masks)
+    expected = here.predict([*images, large]), here.score(images, masks)
+    with on_cluster():
+        there = sightkit.Segmenter().fit(images, masks)
+        opened_here.clear()
+        assert_equal((there.predict([*images, large]), there.score(images, masks)), expected)
+        assert_equal(there.predict([large]), expected[0][3:])
+    assert not opened_here
 
 
 def test_a_network_runs_on_the_workers(on_cluster, photos, opened_here):

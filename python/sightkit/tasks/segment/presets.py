@@ -12,7 +12,8 @@ from sightkit.features.deep import DeepPatches
 from sightkit.features.dense_sift import DenseSIFT
 from sightkit.features.patches import Patches
 
-_SAMPLE_SIZE = 20_000
+_FINE = 10  # Smaller regions hold few descriptors, and get fewer Gaussians.
+_SAMPLE_SIZE, _FINE_SAMPLE_SIZE = 20_000, 4000
 # A region's own texture, that with its neighbours and that of the wider area; its own tones, those
 # around it, and its position.
 _SHARES = (0.2, 0.4, 0.4, 0.1, 0.1, 0.08)
@@ -22,18 +23,19 @@ _SCRIBBLED_SHARES = (0.5, 0.3, 0.1, 0.5, 0.1, 0.08)
 
 def choose(features: Any, color: bool, size: int, generator: np.random.Generator) -> list[Any]:
     """Encoders and networks, for regions of a `size`."""
+    is_fine, seed = size < _FINE, int(generator.integers(2**31))
     fisher = partial(
-        FisherVector, sample_size=_SAMPLE_SIZE, random_state=int(generator.integers(2**31))
+        FisherVector, sample_size=_FINE_SAMPLE_SIZE if is_fine else _SAMPLE_SIZE, random_state=seed
     )
     if isinstance(features, str):
         if check_choice(features, "features", ["auto", "deep"]) == "deep":
             return [DeepPatches()]
         step = max(2, size // 4)
-        patches = partial(Patches, 4, max(1, size // 5 + (size < 10)), color=color)
+        patches = partial(Patches, 4, max(1, size // 5 + is_fine), color=color)
         return [
-            fisher(DenseSIFT(step, (2, 4, 6)), 32 if size >= 10 else 8, pca=31),
-            fisher(patches(normalize=False, whiten=False), 16 if size >= 10 else 8, pca=15),
-            fisher(patches(), 16 if size >= 10 else 8, pca=15),
+            fisher(DenseSIFT(step, (2, 4, 6)), 8 if is_fine else 32, pca=31),
+            fisher(patches(normalize=False, whiten=False), 8 if is_fine else 16, pca=15),
+            fisher(patches(), 8 if is_fine else 16, pca=15),
         ]
     parts = list(features) if isinstance(features, list | tuple) else [features]
     for position, part in enumerate(parts):

@@ -112,6 +112,17 @@ SIGHTKIT_INLINE inline Doubles load_doubles(const T* source) {
   if constexpr (!kIsByte && !kIsFloat) return load(source);
 }
 
+// A register of floats, widened from bytes.
+inline constexpr auto load_floats = [](const std::uint8_t* source) SIGHTKIT_INLINE -> Floats {
+#if defined(__AVX512F__)
+  return _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(load_as<__m128i>(source)));
+#elif defined(__AVX2__)
+  return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(source)));
+#else
+  return convert<float>(convert<std::int32_t>(load_as<Vector<std::uint8_t, 4>>(source)));
+#endif
+};
+
 // Lane i is values[places[i]]. Two registers of values are read, and the places lie in those.
 SIGHTKIT_INLINE inline Floats pick(const float* values, Ints places) {
 #if defined(__AVX512F__)
@@ -183,6 +194,7 @@ SIGHTKIT_INLINE inline void transpose(Get get, Put put) {
 inline constexpr auto min = [](auto a, auto b) SIGHTKIT_INLINE {
 #if defined(__AVX512F__)
   if constexpr (std::is_same_v<decltype(a), Floats>) return Floats(_mm512_min_ps(a, b));
+  if constexpr (std::is_same_v<decltype(a), Doubles>) return Doubles(_mm512_min_pd(a, b));
 #endif
   return a < b ? a : b;
 };
@@ -190,6 +202,7 @@ inline constexpr auto min = [](auto a, auto b) SIGHTKIT_INLINE {
 inline constexpr auto max = [](auto a, auto b) SIGHTKIT_INLINE {
 #if defined(__AVX512F__)
   if constexpr (std::is_same_v<decltype(a), Floats>) return Floats(_mm512_max_ps(a, b));
+  if constexpr (std::is_same_v<decltype(a), Doubles>) return Doubles(_mm512_max_pd(a, b));
 #endif
   return a > b ? a : b;
 };

@@ -103,6 +103,7 @@ def test_strokes_on_a_transparent_layer(tmp_path):
             "classes.csv",
             "\ufeff1;red car;250;0;0\r\n0;grass;10;200;30\r\n255;x;0;0;90",
         ),
+        ("classes.csv", "Name,B,G,R\ngrass,30.0,200.0,10.0\nred car,0,0,250\nvoid,90,0,0\n"),
         ("labelmap.txt", "# label:color\ngrass:10,200,30::\nred car:250,0,0::\nignore:0,0,90::"),
         ("label_colors.txt", "0 0 90\tVoid\n10 200 30\tgrass\n250 0 0\tred car\n"),
         ("labels.txt", "grass #0AC81E\nred car #fa0000\n\nunlabeled #00005a"),
@@ -114,6 +115,15 @@ def test_class_lists(name, text, tmp_path):
     data = load_masks(tmp_path)
     assert data.names == {0: "grass", 1: "red car"}
     assert_array_equal(data.masks[0], np.where(MASK < 2, MASK, 255))
+
+
+def test_a_heading_is_no_class_and_a_faulty_first_row_is_no_heading(tmp_path):
+    write_pair(tmp_path, MASK)
+    write(tmp_path / "classes.csv", "name\ngrass\ncow")
+    assert load_masks(tmp_path).names == {0: "grass", 1: "cow"}
+    write(tmp_path / "classes.csv", "name,r,g,b\ngrass,10,,30\ncow,1,2,3")
+    with pytest.raises(ValueError, match="line 2: it needs a colour"):
+        load_masks(tmp_path)
 
 
 def test_colours_without_a_class(tmp_path):

@@ -20,7 +20,12 @@ _FILES = (
 _VOID_NAMES = ("void", "ignore", "unlabeled", "unlabelled")
 _HEX = re.compile(r"#([0-9a-f]{6})\b", re.IGNORECASE)
 _GAP = r"[\s,;|\"]+"
-_RGB = re.compile(rf"(?<![\w.])(\d+){_GAP}(\d+){_GAP}(\d+)(?![\w.]|{_GAP}\d+\b)")  # The last three.
+_LEVEL = r"(\d+)(?:\.0+)?"
+# The last three numbers of a line.
+_RGB = re.compile(rf"(?<![\w.+]){_LEVEL}{_GAP}{_LEVEL}{_GAP}{_LEVEL}(?![\w.]|{_GAP}\d+\b)")
+_TWO_LEVELS = re.compile(rf"{_GAP}{_LEVEL}{_GAP}(\S*?{_GAP})?{_LEVEL}\b")
+_CHANNEL = re.compile(r"\b(r|g|b|red|green|blue)\b")
+_HEADINGS = ("name", "class", "label", "class_name")
 _PADDING = " \t,;:|\"'()[]"
 _NUMBERED = re.compile(r"(\d+)\s*[,;:|\t](.*)")
 
@@ -42,15 +47,12 @@ def find_class_list(*folders: Path) -> ClassList | None:
 def read_class_list(path: Path) -> ClassList:
     """A class on each line, numbered from 0 unless the lines start with numbers of their own."""
     lines = enumerate(read_text(path).splitlines(), 1)
-    rows = [(line, *_parse(text)) for line, text in lines if text.strip(_PADDING + "\0\x1a")]
-    for column in (3, 1):  # Where rows have colours or numbers, those before are a header.
-        if starts := [i for i, row in enumerate(rows) if row[column] is not None]:
-            rows = rows[starts[0] :]
-    found = ClassList(path, {}, {})
+    rows = _without_header([(n, text) for n, text in lines if text.strip(_PADDING + "\0\x1a")])
+    found, has_colours = ClassList(path, {}, {}), any(row.colour for row in rows)
     for line, number, name, colour in rows:
         if (name == "__ignore__" and colour is None) or (name.startswith("#") and colour is None):
             continue
-        if (colour is None and found.colors) or (colour and max(colour) > 255):
+        if (colour is None and has_colours) or (colour and max(colour) > 255):
             raise ValueError(f"{path}, line {line}: it needs a colour, as 3 numbers from 0 to 255")
         if colour in found.colors:
             raise ValueError(f"{path}, line {line}: an earlier class has the colour {colour} too")
@@ -63,6 +65,33 @@ def read_class_list(path: Path) -> ClassList:
         if colour:
             found.colors[colour] = VOID if is_void else number
     return found
+
+
+class _Row(NamedTuple):
+    line: int
+    number: int | None
+    name: str
+    colour: Colour | None
+
+
+def _without_header(lines: list[tuple[int, str]]) -> list[_Row]:
+    """Where rows have colours or numbers, those before are a header. It may order the channels."""
+    rows = [_Row(line, *_parse(text)) for line, text in lines]
+    first = next((i for i, row in enumerate(rows) if row.colour), 0)
+    if first and _TWO_LEVELS.search(lines[first - 1][1]):
+        first -= 1  # A class with a faulty colour, to be reported.
+    first = next((i for i, row in enumerate(rows) if i >= first and row.number is not None), first)
+    if not first:
+        is_headed = rows and rows[0][1:] in [(None, heading, None) for heading in _HEADINGS]
+        return rows[1:] if is_headed else rows
+    order = [word[0] for word in _CHANNEL.findall(lines[first - 1][1].lower())]
+    r, g, b = (
+        [order.index(channel) for channel in "rgb"] if sorted(order) == [*"bgr"] else [0, 1, 2]
+    )
+    return [
+        row._replace(colour=row.colour and (row.colour[r], row.colour[g], row.colour[b]))
+        for row in rows[first:]
+    ]
 
 
 def _parse(text: str) -> tuple[int | None, str, Colour | None]:

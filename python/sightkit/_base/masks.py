@@ -19,7 +19,7 @@ def check_label_map(values: Any, name: str) -> LabelMap:
         found = repr(values) if labels.ndim == 0 else f"{labels.shape} of {labels.dtype}"
         raise ValueError(f"{name} must be an H×W array of class numbers, not {found}")
     if labels.dtype.kind == "b":
-        return (labels != 0).astype(np.uint8)  # Pillow's true is a byte of 255.
+        return np.asarray(labels != 0, np.uint8)  # Pillow's true is a byte of 255.
     if labels.dtype != np.uint8:
         low, high = labels.min(), labels.max()
         if not 0 <= low <= high <= VOID:

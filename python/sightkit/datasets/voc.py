@@ -125,8 +125,9 @@ def load_voc_tags(
             data.ignored[entry.image] = "neither an annotation nor a mask"
             continue
         if not entry.has_annotation and entry.class_mask:
-            numbers = np.flatnonzero(np.bincount(read_mask(entry.class_mask).ravel())[:VOID])
-            if unnamed := set(numbers.tolist()) - set(names):
+            areas = np.bincount(read_mask(entry.class_mask).ravel())[:VOID]
+            numbers = np.flatnonzero(areas).tolist()
+            if unnamed := set(numbers) - set(names):
                 raise ValueError(
                     f"{entry.class_mask} has class {max(unnamed)}, which labels.txt does not name"
                 )

@@ -47,8 +47,8 @@ class Regions:
         colours, squares = np.hsplit(sums[:, 3:] / sums[:, :1], 2)
         spreads = np.sqrt(np.maximum(squares - colours**2, 0))
         columns = (sums[:, 0], sums[:, 1:3] / sums[:, :1], colours, spreads)
-        areas, xy, colours, spreads = (np.ascontiguousarray(c, np.float32) for c in columns)
-        return cls(numbers, areas, xy, colours, spreads, borders)
+        areas, xy, means, deviations = (np.ascontiguousarray(c, np.float32) for c in columns)
+        return cls(numbers, areas, xy, means, deviations, borders)
 
     def __len__(self) -> int:
         return len(self.areas)
@@ -56,7 +56,7 @@ class Regions:
     def at(self, xy: Floats) -> Ids:
         """The region under each point, or nearest to it."""
         x, y = xy.clip(0, np.array(self.map.shape[::-1]) - 1).astype(np.int64).T
-        return self.map[y, x].astype(np.int64)
+        return np.asarray(self.map[y, x], np.int64)
 
     def tally(self, values: NDArray[Any], count: int) -> Ids:
         """Regions × `count`: how many pixels have each value, in a map of values below `count`."""
@@ -84,7 +84,7 @@ def find_regions(pixels: Pixels, size: int, compactness: float = 25) -> Regions:
     factor = max(1, size // _SHRUNK_SIZE)
     shrunk = tuple(math.ceil(side / factor) for side in pixels.shape[1::-1])
     small = Image.fromarray(pixels).resize((shrunk[0], shrunk[1]), Image.Resampling.BOX)
-    tones = np.atleast_3d(small.convert("YCbCr") if pixels.ndim == 3 else small)
+    tones = np.atleast_3d(np.asarray(small.convert("YCbCr") if pixels.ndim == 3 else small))
     tones = tones * _TONE_GAINS[: tones.shape[2]]
     steps = np.linalg.norm(np.diff(tones[::4], axis=1), axis=2)
     noise = float(np.quantile(steps, 0.75)) / 2 if steps.size else 0.0

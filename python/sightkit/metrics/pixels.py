@@ -107,4 +107,4 @@ def _as_maps(maps: Any) -> Iterable[Any]:
     is_one = (
         np.ndim(maps[0]) == 1 if isinstance(maps, list | tuple) and maps else np.ndim(maps) == 2
     )
-    return [maps] if is_one else maps  # type: ignore[no-any-return]
+    return [maps] if is_one else maps

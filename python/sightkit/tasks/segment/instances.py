@@ -61,7 +61,7 @@ def _stencils_in(job: tuple[int, Any, Doubles, Any]) -> Stencils:
                 f"{name} has no pixel in its box {box.tolist()}; are they in one order?"
             )
         area = tuple(box - np.tile(low, 2))
-        stencil[:] = inside.resize(stencil.shape, Image.Resampling.BILINEAR, area)
+        stencil[:] = np.asarray(inside.resize(stencil.shape, Image.Resampling.BILINEAR, area))
     return stencils
 
 

@@ -230,8 +230,8 @@ class Segmenter(Estimator):
             presence = self.prior_.decision_function(whole[None])
             scores += _PRIOR_WEIGHT * log_expit(_PRIOR_SLOPE * presence + _PRIOR_BIAS)
         strength = check_number(self.smoothing, "smoothing", 0)
-        scores = smooth(regions, scores.astype(np.float32), strength)
-        return _Scored(regions.map[tile.core].copy(), scores, regions.colours, regions.spreads)
+        beliefs = smooth(regions, scores.astype(np.float32), strength)
+        return _Scored(regions.map[tile.core].copy(), beliefs, regions.colours, regions.spreads)
 
     def _derive(self) -> None:
         check_whole(self.region_size_, "region_size_", 2, LARGEST_SIZE)

@@ -28,7 +28,7 @@ _PRIOR_C = 3.0
 
 
 class Sample(NamedTuple):
-    rows: Floats
+    rows: NDArray[np.floating[Any]]  # Half precision, until the sample is cut down.
     labels: LabelMap
     widths: list[int]  # Of the blocks in a row.
     wholes: Floats  # A row for each tile,
@@ -125,7 +125,7 @@ def fit_scaling(sample: Sample, shares: list[float]) -> tuple[Floats, Floats]:
     return means.mean(axis=0).astype(np.float32), gains.astype(np.float32)
 
 
-def as_bytes(rows: Floats, centre: Floats, gains: Floats) -> NDArray[np.uint8]:
+def as_bytes(rows: NDArray[np.floating[Any]], centre: Floats, gains: Floats) -> NDArray[np.uint8]:
     """The SVM's kernel is several times as fast on bytes."""
     return ((rows - centre) * gains + np.float32(128.5)).clip(0, 255).astype(np.uint8)
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from sightkit import Detections
 from sightkit.datasets import load_boxes, read_results
-from sightkit.metrics import boxes as box_scoring
+from sightkit.metrics import detections as tables
 from sightkit.metrics import score_detections
 from tests.matrices import SEEDS
 from tests.reference import scoring
@@ -91,7 +91,7 @@ def test_perfect_absent_and_pointless_detections(protocol):
 
 
 def test_a_limit_of_300(monkeypatch):
-    monkeypatch.setattr(box_scoring, "_BLOCK_ENTRIES", 1000)
+    monkeypatch.setattr(tables, "_BLOCK_ENTRIES", 1000)
     truth = [row_of_boxes(300)]
     scores = score_detections([found(truth[0])], truth, max_detections=300)
     assert scores["AP"] == scores["AR300"] == 1

@@ -134,7 +134,8 @@ def read_stack(
 def with_channels(pixels: Pixels, color: bool) -> Pixels:
     if color == (pixels.ndim == 3):
         return pixels
-    return resized([pixels], pixels.shape[1::-1], color)[0]
+    converted: Pixels = resized([pixels], pixels.shape[1::-1], color)[0]
+    return converted
 
 
 def level_weights(levels: int) -> Floats:

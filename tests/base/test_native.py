@@ -28,8 +28,9 @@ def test_every_public_name_imports():
 
 def test_the_environment_chooses_level_and_threads():
     code = "import sightkit; sightkit.show_config()"
-    lines = run_python(code, SIGHTKIT_ISA="baseline", SIGHTKIT_NUM_THREADS="3").stdout.splitlines()
-    assert {"instruction set baseline", "threads 3"} <= {" ".join(line.split()) for line in lines}
+    slowest = _native.available_levels()[0]
+    lines = run_python(code, SIGHTKIT_ISA=slowest, SIGHTKIT_NUM_THREADS="3").stdout.splitlines()
+    assert {f"instruction set {slowest}", "threads 3"} <= {" ".join(line.split()) for line in lines}
 
 
 @pytest.mark.parametrize("name", ["SIGHTKIT_ISA", "SIGHTKIT_NUM_THREADS"])

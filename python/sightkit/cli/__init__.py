@@ -67,14 +67,17 @@ MaxDetections = Annotated[
     ),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print only JSON. Scores are fractions.")]
+Report = Annotated[
+    Path | None, Option(metavar="FILE.html", help="Also write a page of scores and pictures.")
+]
 
 
 @app.command()
-def demo() -> None:
+def demo(report: Report = None) -> None:
     """Train and test on photographs that scikit-image ships."""
     from sightkit.cli.demo import run_demo
 
-    run_demo()
+    run_demo(report)
 
 
 @app.command()
@@ -123,6 +126,7 @@ def train(
     ] = None,
     protocol: Scoring = None,
     cache: Cache = None,
+    report: Report = None,
     seed: Annotated[int, Option(min=0, help="The seed of all that is random.")] = 0,
     as_json: AsJson = False,
     scheduler: Scheduler = None,
@@ -135,6 +139,7 @@ def train(
         test,
         seed,
         as_json,
+        report=report,
         features=features,
         classifier=classifier,
         tune=tune,
@@ -158,6 +163,7 @@ def evaluate(
         ),
     ] = None,
     cache: Cache = None,
+    report: Report = None,
     as_json: AsJson = False,
     scheduler: Scheduler = None,
 ) -> None:
@@ -167,6 +173,7 @@ def evaluate(
         model,
         data,
         as_json,
+        report=report,
         protocol=protocol and protocol.value,
         max_detections=max_detections,
         save_results=save_results,
@@ -207,12 +214,13 @@ def score(
     results: Annotated[Path, Argument(metavar="RESULTS", help="COCO results JSON, or CSV.")],
     protocol: Scoring = None,
     max_detections: MaxDetections = None,
+    report: Report = None,
     as_json: AsJson = False,
 ) -> None:
     """Score any detector's boxes as VOC or COCO does."""
     from sightkit.cli.box_scores import run_score
 
-    run_score(truth, results, (protocol or Protocol.coco).value, max_detections, as_json)
+    run_score(truth, results, (protocol or Protocol.coco).value, max_detections, as_json, report)
 
 
 @app.command()

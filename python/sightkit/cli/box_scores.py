@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,24 +10,30 @@ import numpy as np
 
 from sightkit._base.boxes import Detections
 from sightkit.cli.output import note, print_json, print_table
+from sightkit.cli.reporting import reporting
 from sightkit.cli.steps import announced
 from sightkit.datasets import BoxedImages, load_boxes, read_results
-from sightkit.metrics import score_detections
+from sightkit.metrics import DetectionScores, score_detections
+from sightkit.report.detect import add_boxes
+from sightkit.report.page import Page
 
 _PROTOCOL_NAMES = {"coco": "COCO", "voc12": "VOC12, all points", "voc07": "VOC07, 11 points"}
 
 
 def run_score(
-    truth: Path, results: Path, protocol: str, max_detections: int | None, as_json: bool
+    truth: Path,
+    results: Path,
+    protocol: str,
+    max_detections: int | None,
+    as_json: bool,
+    report: Path | None,
 ) -> None:
-    results.stat()
-    data = announced(load_boxes(truth, "test"))
-    check_has_objects(data, truth)
-    scores = score_boxes(data, read_results(results, data), protocol, max_detections)
-    if as_json:
-        print_json(scores)
-    else:
-        print_box_scores(scores)
+    with reporting(report, {"Truth": truth, "Results": results}) as page:
+        results.stat()
+        data = announced(load_boxes(truth, "test"))
+        check_has_objects(data, truth)
+        scoring = BoxScoring(data, read_results(results, data), protocol, max_detections)
+        scoring.show({}, as_json, page)
 
 
 def check_has_objects(data: BoxedImages, path: Path) -> None:
@@ -34,21 +41,48 @@ def check_has_objects(data: BoxedImages, path: Path) -> None:
         raise ValueError(f"{path} has no boxes, other than difficult ones and crowds")
 
 
-def score_boxes(
-    data: BoxedImages, found: Sequence[Detections], protocol: str, max_detections: int | None
-) -> dict[str, Any]:
-    scores = score_detections(
-        found,
-        data.boxes,
-        data.labels,
-        difficult=data.difficult,
-        crowd=data.crowd,
-        areas=data.areas,
-        protocol=protocol,
-        max_detections=max_detections,
-    )
-    if unknown := sorted(set(scores.classes) - set(data.categories.values())):
-        note(f"warning: the data set lacks these classes, so AP omits them: {', '.join(unknown)}")
+@dataclass(eq=False)
+class BoxScoring:
+    data: BoxedImages
+    found: Sequence[Detections]
+    protocol: str
+    max_detections: int | None = None
+
+    def show(self, facts: dict[str, Any], as_json: bool, page: Page | None) -> None:
+        scored = self._score(range(len(self.data)))
+        if unknown := sorted(set(scored.classes) - set(self.data.categories.values())):
+            note(
+                f"warning: the data set lacks these classes, so AP omits them: {', '.join(unknown)}"
+            )
+        (print_json if as_json else _print_scores)(facts | _summary(scored))
+        if page:
+            self.add_to(page, facts, scored)
+
+    def add_to(
+        self, page: Page, facts: dict[str, Any], scored: DetectionScores | None = None
+    ) -> None:
+        scored = scored or self._score(range(len(self.data)))
+        page.title, page.facts["Protocol"] = "Detections", _PROTOCOL_NAMES[self.protocol]
+        scores = facts | _summary(scored)
+        add_boxes(
+            page, self.data, self.found, scored, scores, lambda rows: self._score(rows).figures
+        )
+
+    def _score(self, images: Sequence[int]) -> DetectionScores:
+        data = self.data.take(images)
+        return score_detections(
+            [self.found[i] for i in images],
+            data.boxes,
+            data.labels,
+            difficult=data.difficult,
+            crowd=data.crowd,
+            areas=data.areas,
+            protocol=self.protocol,
+            max_detections=self.max_detections,
+        )
+
+
+def _summary(scores: DetectionScores) -> dict[str, Any]:
     classes = {
         name: {
             "objects": one.objects,
@@ -62,14 +96,14 @@ def score_boxes(
     }
     return {name: None if math.isnan(v) else v for name, v in scores.figures.items()} | {
         "protocol": scores.protocol,
-        "images": len(data),
-        "detections": sum(map(len, found)),
+        "images": len(scores.outcomes),
+        "detections": sum(map(len, scores.outcomes)),
         "false_positives": scores.errors,
         "classes": classes,
     }
 
 
-def print_box_scores(scores: dict[str, Any]) -> None:
+def _print_scores(scores: dict[str, Any]) -> None:
     is_coco = scores["protocol"] == "coco"
     shares = ["AP", "AP50", "recall"] if is_coco else ["AP", "recall"]
     header = ["class", "objects", *shares, *scores["false_positives"]]

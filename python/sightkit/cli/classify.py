@@ -3,7 +3,7 @@
 import re
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 from sightkit import datasets
 from sightkit.cli.output import note, print_json, print_table
 from sightkit.cli.overlap import group_copies, report_copies, report_shared_groups
-from sightkit.cli.scores import print_scores, score_labels, score_tags
+from sightkit.cli.scores import print_scores, score_labels, score_tags, spelled_as, tabulate_tags
 from sightkit.cli.skipping import without_unreadable
 from sightkit.cli.steps import (
     announced,
@@ -26,6 +26,9 @@ from sightkit.datasets import LabelledImages
 from sightkit.datasets.voc import is_voc, voc_root
 from sightkit.io.models import save
 from sightkit.io.tables import write_csv
+from sightkit.report import classify as sections
+from sightkit.report.page import Page
+from sightkit.report.sections import NO_SCORE
 from sightkit.tasks.cache import caching
 from sightkit.tasks.classifier import HeldOut, ImageClassifier
 from sightkit.tasks.cnn import CNNClassifier
@@ -47,16 +50,23 @@ def train(
     classifier: str = "auto",
     tune: bool = False,
     cache: Path | None = None,
+    report: Page | None = None,
 ) -> None:
     model = ImageClassifier(
         features.lower(), classifier.lower(), tune=tune, random_state=seed, verbose=True
     )
     with caching(cache):
-        _train(model, data, output, test, task == "tag", as_json)
+        _train(model, data, output, test, task == "tag", as_json, report)
 
 
 def _train(
-    model: ImageClassifier, data: Path, output: Path, test: Path | None, tags: bool, as_json: bool
+    model: ImageClassifier,
+    data: Path,
+    output: Path,
+    test: Path | None,
+    tags: bool,
+    as_json: bool,
+    page: Page | None,
 ) -> None:
     started = time.perf_counter()
     check_output(output, "model", data, test)
@@ -72,7 +82,8 @@ def _train(
     facts: dict[str, Any] = {"model": str(output), "scored_on": "test" if test else "held-out"}
     if testing is not None:
         facts["test_images_in_training"] = report_copies(training.images, testing.images)
-        report_shared_groups(training, testing)
+        if (shared := report_shared_groups(training, testing)) and page:
+            page.cautions.append(f"Groups that are in both training and test data: {shared:,}.")
     if testing is None or model.tune:
         group_copies(training)
 
@@ -93,26 +104,25 @@ def _train(
             f"{max(tuning['scores']):.1%})"
         )
     report_training(f"{len(kept):,} images of {len(model.classes_)} classes", started, output)
-    scores: dict[str, Any] = {}
     if testing is not None:
-        scores = _score(model, testing)
+        _score(model, testing, facts, as_json, page)
     elif held_out is not None and len(held_out.images):
-        scores = _compare(model, training, [kept[i] for i in held_out.images], held_out.predicted)
+        scored = [kept[i] for i in held_out.images]
+        _compare(model, training, scored, held_out.predicted, facts, as_json, page)
     else:
         note("No score can be estimated: each class has one image, or one group.")
-    if as_json:
-        print_json(facts | scores)
-    elif scores:
-        print_scores(scores, "Test" if test else "Held-out (cross-validated)")
+        if as_json:
+            print_json(facts)
+        if page:
+            page.scored_on = NO_SCORE
+            sections.add_model(page, model, pick(training.images, kept))
 
 
-def evaluate(model: Any, data: Path, as_json: bool, *, cache: Path | None = None) -> None:
+def evaluate(
+    model: Any, data: Path, as_json: bool, *, cache: Path | None = None, report: Page | None = None
+) -> None:
     with caching(cache):
-        scores = _score(model, _load_data(data, "test", _is_tagger(model)))
-    if as_json:
-        print_json(scores)
-    else:
-        print_scores(scores, "Test")
+        _score(model, _load_data(data, "test", _is_tagger(model)), {}, as_json, report)
 
 
 def predict(
@@ -204,16 +214,47 @@ def _refuse_boxes(path: Path, split: str) -> None:
         raise ValueError(f"{path} holds {'; and '.join(uses)}")
 
 
-def _score(model: Any, data: LabelledImages) -> dict[str, Any]:
+def _score(
+    model: Any, data: LabelledImages, facts: dict[str, Any], as_json: bool, page: Page | None
+) -> None:
     ask = model.decision_function if _is_tagger(model) else model.predict
     answers, kept = on_readable(data.images, ask)
-    return _compare(model, data, kept, answers) | {"skipped": skipped_names(data.images, kept)}
+    facts = facts | {"skipped": skipped_names(data.images, kept)}
+    _compare(model, data, kept, answers, facts, as_json, page)
 
 
-def _compare(model: Any, data: LabelledImages, kept: Sequence[int], answers: Any) -> dict[str, Any]:
-    truth, classes = [data.labels[i] for i in kept], list(map(str, model.classes_))
+def _compare(
+    model: Any,
+    data: LabelledImages,
+    kept: list[int],
+    answers: Any,
+    facts: dict[str, Any],
+    as_json: bool,
+    page: Page | None,
+) -> None:
+    """Prints the scores of the answers for the images `kept`, and adds them to the page."""
+    parts = (data.images, data.labels, data.groups, data.unsure)
+    images, truth, groups, unsure = (pick(part, kept) for part in parts)
+    classes = list(map(str, model.classes_))
     if _is_tagger(model):
-        return score_tags(
-            truth, [data.unsure[i] if data.unsure else [] for i in kept], answers, classes
-        )
-    return score_labels(truth, list(map(str, answers)), classes)
+        answers = tabulate_tags(truth, unsure or [[]] * len(kept), answers, classes)
+        add: Callable[..., None] = sections.add_tags
+    else:
+        spelling = spelled_as(set(truth), classes, "count as wrong")
+        truth, answers = [spelling[name] for name in truth], list(map(str, answers))
+        add = sections.add_labels
+
+    def rescore(rows: list[int]) -> dict[str, Any]:
+        if _is_tagger(model):
+            return score_tags(answers[0], answers[1][rows], answers[2][rows])
+        return score_labels(pick(truth, rows), pick(answers, rows))
+
+    scores = facts | rescore(list(range(len(kept))))
+    if as_json:
+        print_json(scores)
+    else:
+        is_held_out = facts.get("scored_on") == "held-out"
+        print_scores(scores, "Held-out (cross-validated)" if is_held_out else "Test")
+    if page:
+        add(page, model, LabelledImages(images, truth, groups=groups), answers, scores, rescore)
+        sections.add_model(page, model, images)

@@ -36,12 +36,20 @@ def write_tiles(root: Path) -> None:
             Image.fromarray(tile).save(folder / f"{row}-{column}.png", compress_level=1)
 
 
-def run_demo() -> None:
+def run_demo(report: Path | None) -> None:
     with TemporaryDirectory(prefix="sightkit-demo-") as name:
         root = Path(name)
         write_tiles(root)
         note(
             f"Which of {len(_PHOTOGRAPHS)} photographs is a tile of {_TILE} x {_TILE} pixels from?"
         )
-        run_training(Task.classify, root / "train", root / "demo.model", root / "test", 0, False)
+        run_training(
+            Task.classify,
+            root / "train",
+            root / "demo.model",
+            root / "test",
+            0,
+            False,
+            report=report,
+        )
     note("With your own images:  sightkit train FOLDER_OF_CLASS_FOLDERS -o my.model")

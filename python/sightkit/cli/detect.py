@@ -11,7 +11,7 @@ import numpy as np
 
 import sightkit
 from sightkit._base.boxes import Detections
-from sightkit.cli.box_scores import check_has_objects, print_box_scores, score_boxes
+from sightkit.cli.box_scores import BoxScoring, check_has_objects
 from sightkit.cli.drawing import draw_boxes, images_to_draw, save_drawings
 from sightkit.cli.output import note, print_json, print_table
 from sightkit.cli.overlap import report_copies
@@ -30,6 +30,9 @@ from sightkit.datasets import BoxedImages, load_boxes, results
 from sightkit.datasets.boxed import as_id
 from sightkit.io.models import save
 from sightkit.io.tables import write_csv
+from sightkit.report.detect import add_model
+from sightkit.report.page import Page
+from sightkit.report.sections import NO_SCORE, add_unknown
 from sightkit.tasks.detect.base import Detector
 
 MODELS = (Detector,)
@@ -48,6 +51,7 @@ def train(
     detector: str = "part",
     min_size: int | None = None,
     protocol: str | None = None,
+    report: Page | None = None,
 ) -> None:
     started = time.perf_counter()
     if protocol and not test:
@@ -70,19 +74,45 @@ def train(
     )
     if model.n_skipped_:
         note(f"Boxes that training could not use: {model.n_skipped_:,}")
-    scores: dict[str, Any] = {}
     if testing is not None:
-        scores = _score(model, testing, protocol or "coco")
-    elif math.isnan(held_out := getattr(model, "held_out_ap_", math.nan)):
+        _score(model, testing, facts, as_json, report, protocol or "coco")
+    else:
+        _show_held_out(model, training.take(kept), output, facts, as_json, report)
+    if report:
+        add_model(report, model)
+
+
+def _show_held_out(
+    model: Any,
+    training: BoxedImages,
+    output: Path,
+    facts: dict[str, Any],
+    as_json: bool,
+    page: Page | None,
+) -> None:
+    if math.isnan(ap := getattr(model, "held_out_ap_", math.nan)):
         report_no_score(output)
     else:
-        facts |= {"scored_on": "held-out", "protocol": "voc12", "AP": held_out, "AP50": held_out}
+        facts |= {"scored_on": "held-out", "protocol": "voc12", "AP": ap, "AP50": ap}
     if as_json:
-        print_json(facts | scores)
-    elif scores:
-        print_box_scores(scores)
+        print_json(facts)
     elif "AP50" in facts:
-        print(f"AP50: {facts['AP50']:.1%} on held-out training images, over all recalls")
+        print(f"AP50: {ap:.1%} on held-out training images, over all recalls")
+    if page and "AP50" in facts:
+        data = _as_in_training(training.take(list(model._held_out)), model.classes_.tolist())
+        BoxScoring(data, list(model._held_out.values()), "voc12").add_to(page, facts)
+    elif page:
+        page.scored_on = NO_SCORE
+
+
+def _as_in_training(data: BoxedImages, classes: list[str]) -> BoxedImages:
+    """There, a difficult box or a crowd is a crowd of every class."""
+    result = BoxedImages()
+    for image, boxes, labels, ignored in zip(*data.for_training().values(), strict=True):
+        names = labels + classes * len(ignored)
+        every = np.concatenate([boxes, ignored.repeat(len(classes), 0)])
+        result.add(image, every, names, crowd=np.arange(len(names)) >= len(labels))
+    return result
 
 
 def evaluate(
@@ -93,15 +123,15 @@ def evaluate(
     protocol: str = "coco",
     max_detections: int | None = None,
     save_results: Path | None = None,
+    report: Page | None = None,
 ) -> None:
     if save_results:
         check_output(save_results, "results", data)
         results.check_results_name(save_results)
-    scores = _score(model, _load_data(data, "test"), protocol, max_detections, save_results)
-    if as_json:
-        print_json(scores)
-    else:
-        print_box_scores(scores)
+    testing = _load_data(data, "test")
+    _score(model, testing, {}, as_json, report, protocol, max_detections, save_results)
+    if report:
+        add_model(report, model)
 
 
 def predict(
@@ -144,10 +174,13 @@ def _load_data(path: Path, split: str) -> BoxedImages:
 def _score(
     model: Detector,
     data: BoxedImages,
+    facts: dict[str, Any],
+    as_json: bool,
+    page: Page | None,
     protocol: str,
     max_detections: int | None = None,
     save_results: Path | None = None,
-) -> dict[str, Any]:
+) -> None:
     found, kept = on_readable(data.images, lambda some: model.predict(some, min_score=None))
     names = {name for labels in data.labels for name in labels}
     spelling = spelled_as(names, list(map(str, model.classes_)), "score 0")
@@ -159,5 +192,7 @@ def _score(
     scored = data.take(kept)
     if save_results:
         results.write_results(save_results, scored, found)
-    scores = score_boxes(scored, found, protocol, max_detections)
-    return scores | {"skipped": skipped_names(data.images, kept)}
+    facts = facts | {"skipped": skipped_names(data.images, kept)}
+    BoxScoring(scored, found, protocol, max_detections).show(facts, as_json, page)
+    if page:
+        add_unknown(page, sorted(names), model.classes_)

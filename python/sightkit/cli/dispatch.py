@@ -1,7 +1,7 @@
 """Sends `train`, `evaluate` and `predict` to the module of a task.
 
 Such a module has those three functions, and `MODELS`, the classes that it serves. The keyword
-parameters of a function are the options that apply to it.
+parameters of a function are the options that apply to it. Its `report` is a page to fill.
 """
 
 import inspect
@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from sightkit._base.progress import showing_progress
+from sightkit.cli.reporting import reporting
 
 
 class Task(StrEnum):
@@ -21,11 +22,28 @@ class Task(StrEnum):
     pose = "pose"
 
 
-def run_training(task: Task, *arguments: Any, **options: Any) -> None:
-    _call(_module(task).train, f"--task {task}", (task, *arguments), options)
+def run_training(
+    task: Task,
+    data: Path,
+    output: Path,
+    test: Path | None,
+    *arguments: Any,
+    report: Path | None = None,
+    **options: Any,
+) -> None:
+    arguments = (task, data, output, test, *arguments)
+    with reporting(report, {"Model": output, "Training data": data, "Test data": test}) as page:
+        _call(_module(task).train, f"--task {task}", arguments, options | {"report": page})
 
 
-def run_on_model(command: str, path: Path, *arguments: Any, **options: Any) -> None:
+def run_on_model(
+    command: str, path: Path, data: Any, *arguments: Any, report: Path | None = None, **options: Any
+) -> None:
+    with reporting(report, {"Model": path, "Test data": data}) as page:
+        _run_on_model(command, path, data, *arguments, **options, report=page)
+
+
+def _run_on_model(command: str, path: Path, *arguments: Any, **options: Any) -> None:
     from sightkit.io.models import load
 
     model = load(path)

@@ -12,7 +12,8 @@ from sightkit._base.boxes import Detections
 from sightkit._base.colours import colour
 from sightkit._base.parallel import map_items
 from sightkit._base.rows import Doubles
-from sightkit.cli.output import note, printable
+from sightkit._base.text import printable
+from sightkit.cli.output import note
 from sightkit.cli.steps import list_images
 from sightkit.io.atomic import check_writable, replacing
 from sightkit.io.images import read_image

@@ -5,13 +5,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-
-def printable(text: object) -> str:
-    """With escapes for what a terminal would obey or could not show."""
-    text = str(text)
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+from sightkit._base.text import printable
 
 
 def note(message: str) -> None:

@@ -26,12 +26,14 @@ def report_copies(training: Any, testing: Any) -> int:
     return len(copies)
 
 
-def report_shared_groups(training: LabelledImages, testing: LabelledImages) -> None:
+def report_shared_groups(training: LabelledImages, testing: LabelledImages) -> int:
+    """Returns their number."""
     if shared := set(training.groups or ()) & set(testing.groups or ()):
         note(
             f"warning: {len(shared):,} groups are in both the training and the test data, such as "
             f"{min(shared)}"
         )
+    return len(shared)
 
 
 def group_copies(data: LabelledImages) -> None:

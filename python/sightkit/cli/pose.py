@@ -27,6 +27,10 @@ from sightkit.datasets import KeypointImages, load_keypoints, results
 from sightkit.io.models import save
 from sightkit.io.tables import write_csv
 from sightkit.metrics import pck, pck_per_joint
+from sightkit.plot.tiles import spread
+from sightkit.report import pose as sections
+from sightkit.report.page import TILES, Page
+from sightkit.report.sections import NO_SCORE
 from sightkit.tasks.pose.estimator import PoseEstimator
 
 MODELS = (PoseEstimator,)
@@ -34,7 +38,16 @@ MODELS = (PoseEstimator,)
 _THRESHOLD = 0.1
 
 
-def train(task: str, data: Path, output: Path, test: Path | None, seed: int, as_json: bool) -> None:
+def train(
+    task: str,
+    data: Path,
+    output: Path,
+    test: Path | None,
+    seed: int,
+    as_json: bool,
+    *,
+    report: Page | None = None,
+) -> None:
     started = time.perf_counter()
     check_output(output, "model", data, test)
     training, testing = _load_data(data, "train"), None
@@ -57,18 +70,24 @@ def train(task: str, data: Path, output: Path, test: Path | None, seed: int, as_
     report_training(f"{what} in {images:,} images", started, output)
     if model.n_skipped_:
         note(f"Poses that training could not use: {model.n_skipped_:,}")
-    scores = {} if testing is None else _score(model, testing)
-    if not scores:
-        report_no_score(output)
+    if testing is not None:
+        _score(model, testing, facts, as_json, report)
+        return
+    report_no_score(output)
     if as_json:
-        print_json(facts | scores)
-    elif scores:
-        _print_scores(scores)
+        print_json(facts)
+    if report:
+        some = training.take([kept[i] for i in spread(len(kept), TILES)])
+        report.scored_on = NO_SCORE
+        sections.add_training_poses(report, model, some, _estimate(model, some))
+        sections.add_model(report, model)
 
 
-def evaluate(model: PoseEstimator, data: Path, as_json: bool) -> None:
+def evaluate(
+    model: PoseEstimator, data: Path, as_json: bool, *, report: Page | None = None
+) -> None:
     testing = _aligned(_load_data(data, "test"), model.names_, len(model.keypoint_parts_))
-    (print_json if as_json else _print_scores)(_score(model, testing))
+    _score(model, testing, {}, as_json, report)
 
 
 def predict(
@@ -124,12 +143,18 @@ def _estimate(model: PoseEstimator, data: KeypointImages) -> Doubles:
     return found
 
 
-def _score(model: PoseEstimator, data: KeypointImages) -> dict[str, Any]:
+def _score(
+    model: PoseEstimator,
+    data: KeypointImages,
+    facts: dict[str, Any],
+    as_json: bool,
+    page: Page | None,
+) -> None:
     found, kept = without_unreadable(data.images, lambda kept: _estimate(model, data.take(kept)))
     scored = data.take(kept)
     counts = np.isfinite(scored.keypoints[..., 0]).sum(axis=0).tolist()
     shares = pck_per_joint(scored.keypoints, found, _THRESHOLD).tolist()
-    return {
+    scores = facts | {
         "PCK": pck(scored.keypoints, found, _THRESHOLD),
         "threshold": _THRESHOLD,
         "poses_scored": len(scored),
@@ -140,6 +165,10 @@ def _score(model: PoseEstimator, data: KeypointImages) -> dict[str, Any]:
         ],
         "skipped": list(dict.fromkeys(skipped_names(data.images, kept))),
     }
+    (print_json if as_json else _print_scores)(scores)
+    if page:
+        sections.add_poses(page, model, scored, found, scores)
+        sections.add_model(page, model)
 
 
 def _print_scores(scores: dict[str, Any]) -> None:

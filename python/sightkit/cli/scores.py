@@ -6,10 +6,12 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sightkit._base.rows import Doubles
 from sightkit.cli.output import note, print_table
 from sightkit.metrics import average_precision
+from sightkit.tasks.classifier import tag_matrix
 
 
 def spelled_as(names: Iterable[str], classes: Sequence[str], fate: str) -> dict[str, str]:
@@ -22,11 +24,7 @@ def spelled_as(names: Iterable[str], classes: Sequence[str], fate: str) -> dict[
     return spelling
 
 
-def score_labels(
-    truth: Sequence[str], predicted: Sequence[str], classes: Sequence[str]
-) -> dict[str, Any]:
-    spelling = spelled_as(set(truth), classes, "count as wrong")
-    truth = [spelling[name] for name in truth]
+def score_labels(truth: Sequence[str], predicted: Sequence[str]) -> dict[str, Any]:
     totals = Counter(truth)
     right = Counter(name for name, guess in zip(truth, predicted, strict=True) if name == guess)
     return {
@@ -40,30 +38,37 @@ def score_labels(
     }
 
 
-def score_tags(
+def tabulate_tags(
     truth: Sequence[Sequence[str]],
     unsure: Sequence[Sequence[str]],
-    scores: Doubles,
+    decisions: Doubles,
     classes: Sequence[str],
-) -> dict[str, Any]:
-    """Scores the tags that some image has. An image that is unsure of a tag is left out for it."""
+) -> tuple[list[str], NDArray[np.int8], Doubles]:
+    """All the tags, and two arrays of images × tags.
+
+    The first has 1 for true, 0, and −1 for unsure. The second has NaN where the model lacks a tag.
+    """
     spelling = spelled_as({name for tags in [*truth, *unsure] for name in tags}, classes, "score 0")
+    names = [*classes, *sorted(set(spelling.values()) - set(classes))]
     has, doubts = (
-        [{spelling[name] for name in tags} for tags in lists] for lists in (truth, unsure)
+        tag_matrix([[spelling[name] for name in tags] for tags in lists], np.array(names))
+        for lists in (truth, unsure)
     )
-    columns, results = dict(zip(classes, scores.T, strict=True)), {}
-    for name in sorted(set().union(*has)):
-        is_true, counts = (
-            np.array([name in tags for tags in has]),
-            [name not in tags for tags in doubts],
-        )
-        precision = (
-            average_precision(is_true[counts], columns[name][counts]) if name in columns else 0
-        )
-        results[name] = {"images": int(is_true.sum()), "average_precision": precision}
-    if not results:
+    if not (has & ~doubts).any():
         raise ValueError("none of the images to score has a tag")
-    mean = fmean(result["average_precision"] for result in results.values())
+    lacking = np.full((len(truth), len(names) - len(classes)), np.nan)
+    return names, np.where(doubts, np.int8(-1), has), np.hstack([decisions, lacking])
+
+
+def score_tags(names: Sequence[str], truth: NDArray[np.int8], decisions: Doubles) -> dict[str, Any]:
+    """Scores the tags that some image has. An image that is unsure of a tag is left out for it."""
+    results = {}
+    for column in sorted(np.flatnonzero((truth > 0).any(axis=0)), key=names.__getitem__):
+        counts = truth[:, column] >= 0
+        is_true, values = truth[counts, column], decisions[counts, column]
+        precision = 0 if np.isnan(values).all() else average_precision(is_true, values)
+        results[names[column]] = {"images": int(is_true.sum()), "average_precision": precision}
+    mean = fmean([result["average_precision"] for result in results.values()] or [np.nan])
     return {"mean_average_precision": mean, "images": len(truth), "classes": results}
 
 

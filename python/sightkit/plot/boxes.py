@@ -81,7 +81,9 @@ def outcome_tiles(
         _outline(view, truth[image], "white", 1)
         _outline(view, own.boxes, colour, 3)
         overlap = box_iou(own.boxes, truth[image]).max(initial=0)
-        facts = f"{own.scores[0]:.2f}" + f", IoU {np.floor(100 * overlap) / 100:.2f}" * (kind != "background")
+        facts = f"{own.scores[0]:.2f}" + f", IoU {np.floor(100 * overlap) / 100:.2f}" * (
+            kind != "background"
+        )
         tiles.append(Tile(view.picture, [str(own.labels[0]), facts], image))
     return tiles
 

@@ -43,7 +43,9 @@ def add_legend(ax: "Axes", entries: Iterable[tuple[Any, str]], beside: bool = Fa
     if pairs := list(entries):
         handles, labels = zip(*pairs, strict=True)
         place: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
-        legend = ax.legend(handles, [" "] * len(labels), fontsize="small", **place if beside else {})
+        legend = ax.legend(
+            handles, [" "] * len(labels), fontsize="small", **place if beside else {}
+        )
         for text, label in zip(legend.get_texts(), labels, strict=True):
             text.set(text=label, **PLAIN)
 

@@ -10,6 +10,7 @@ from sightkit._base.checks import check_whole
 from sightkit._base.rows import Doubles
 from sightkit.metrics import DetectionScores, average_precision
 from sightkit.plot.canvas import add_legend, matplotlib, share_axes, short
+from sightkit.plot.tiles import spread
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -55,10 +56,9 @@ def precision_recall(
     if not curves:
         raise ValueError("there is no true object or tag, and so no recall")
     curves.sort(key=lambda curve: -curve.ap)
-    count = min(len(curves), check_whole(max_classes, "max_classes", 1))
+    shown = spread(len(curves), check_whole(max_classes, "max_classes", 1))
     ax, entries = share_axes(ax, "Recall", "Precision"), []
-    for number in np.linspace(0, len(curves) - 1, count).round().astype(int):
-        name, ap, precision = curves[number]
+    for name, ap, precision in (curves[number] for number in shown):
         (line,) = ax.plot(_RECALLS, precision, drawstyle="steps-pre", lw=1.5)
         entries.append((line, f"{short(name)}  {ap:.1%}"))
     if len(curves) > 1:
@@ -78,7 +78,9 @@ def _envelope(recall: Doubles, precision: Doubles) -> Doubles:
 
 def _tag_curves(scores: Doubles, truth: Any, classes: Sequence[Any] | None) -> list[_Curve]:
     if scores.ndim != 2 or scores.shape != truth.shape:
-        raise ValueError("give the result of score_detections, or scores and truth as images × tags")
+        raise ValueError(
+            "give the result of score_detections, or scores and truth as images × tags"
+        )
     names, curves = range(scores.shape[1]) if classes is None else classes, []
     if len(names) != scores.shape[1]:
         raise ValueError(f"there are {scores.shape[1]} tags but {len(names)} classes")

@@ -80,9 +80,7 @@ def _draw_cells(ax: "Axes", shares: Doubles, numbers: Doubles) -> None:
     for row, column in np.argwhere(numbers > 0.5):
         ink = "white" if shades[row, column] > 0.6 else "black"
         text = f"{numbers[row, column]:.0f}"
-        ax.text(
-            column, row, text, ha="center", va="center", color=ink, size=size, in_layout=False
-        )
+        ax.text(column, row, text, ha="center", va="center", color=ink, size=size, in_layout=False)
 
 
 def mistakes(

@@ -86,6 +86,11 @@ def close_ups(
     return [next(cuts[position]) for position, _ in places]
 
 
+def spread(total: int, most: int) -> list[int]:
+    """Evenly spaced positions, from the first to the last."""
+    return [round(place) for place in np.linspace(0, total - 1, min(total, most))]
+
+
 def on_threads(make: Callable[[int], Any], positions: Sequence[int]) -> list[Any]:
     return list(map_items(make, positions, "Making pictures"))
 

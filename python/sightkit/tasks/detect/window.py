@@ -65,6 +65,7 @@ class WindowDetector(Detector):
 
     box_weights_: list[Doubles]
     held_out_ap_: float
+    _held_out: dict[int, Detections]  # Behind that AP, by the image's position. It is not saved.
 
     def __init__(
         self,
@@ -110,22 +111,28 @@ class WindowDetector(Detector):
     def _calibrate(self, trainer: WindowTrainer, generator: np.random.Generator) -> None:
         """Scores and boxes are fitted to images that the templates did not learn from."""
         order = generator.permutation(len(trainer.scenes))
-        trials, scenes = list[_Trial](), list[Scene]()
+        trials, tried = list[_Trial](), list[int]()
         for fold in np.array_split(order, min(_FOLDS, len(order))):
             scanner = trainer.scanner(without=fold)
-            some = [trainer.scenes[i] for i in fold[: _MOST_HELD_OUT // _FOLDS]]
-            jobs = [(scanner, scene) for scene in some]
+            some = fold[: _MOST_HELD_OUT // _FOLDS].tolist()
+            jobs = [(scanner, trainer.scenes[i]) for i in some]
             trials += map_items(lambda job: self._try(*job), jobs, "Calibrating")
-            scenes += some
-        found = [trial.found for trial in trials]
+            tried += some
+        found, scenes = [trial.found for trial in trials], [trainer.scenes[i] for i in tried]
         self.sigmoids_, ap = calibration.calibrate(
             found, scenes, len(self.classes_), _PRIOR_SIGMOID
         )
         self.held_out_ap_ = ap if len(order) > 1 else float("nan")
+        self._held_out = dict(zip(tried, map(self._named, found), strict=True))
         self.box_weights_ = []
         for i, machine in enumerate(trainer.machines):
             own = [sample[1:] for trial in trials for sample in trial.samples if sample[0] == i]
             self.box_weights_.append(regression.fit_shifts(machine.template, own))
+
+    def _named(self, found: Detections) -> Detections:
+        """From margins and classes' numbers to scores and labels."""
+        scores = calibration.chances_of(found.scores, self.sigmoids_[found.labels])
+        return Detections(found.boxes, scores, self.classes_[found.labels])
 
     def _derive(self) -> Any:
         scanners = super()._derive()

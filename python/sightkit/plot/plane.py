@@ -29,7 +29,9 @@ def boundary(
     """
     points, labels = check_rows(X, "X").rows.astype(float), np.asarray(y)
     if points.shape[1] != 2 or labels.shape != (len(points),):
-        raise ValueError(f"X must be n × 2 with n labels in y, not {points.shape} and {labels.shape}")
+        raise ValueError(
+            f"X must be n × 2 with n labels in y, not {points.shape} and {labels.shape}"
+        )
     check_is_fitted(model)
     classes, steps = model.classes_, check_whole(resolution, "resolution", 2, 2000)
     if not np.isin(labels, classes).all():
@@ -50,7 +52,9 @@ def boundary(
     is_svm = type(machine).__name__.endswith("SVC")
     if is_svm and len(classes) == 2:
         decisions = model.decision_function(grid).reshape(steps, steps)
-        ax.contour(xs, ys, decisions, [-1, 0, 1], colors="k", linestyles=["--", "-", "--"], linewidths=1)
+        ax.contour(
+            xs, ys, decisions, [-1, 0, 1], colors="k", linestyles=["--", "-", "--"], linewidths=1
+        )
         entries.append((matplotlib("lines").Line2D([], [], c="k", ls="--", lw=1), "Margin"))
     else:
         for number in np.unique(winners):

@@ -1,5 +1,7 @@
 """Users' names, made fit to show."""
 
+from collections.abc import Sequence
+
 
 def printable(text: object) -> str:
     """With escapes for what a terminal would obey, or a font could not show."""
@@ -13,3 +15,7 @@ def shortened(text: object, most: int) -> str:
     """Printable, and without its middle if it is too long: names often differ only at the end."""
     text = printable(text)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - (most + 1) // 2 :]}"
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)

@@ -4,7 +4,8 @@ import math
 from pathlib import Path
 from typing import Any
 
-from sightkit.cli.output import print_json, printable
+from sightkit._base.text import printable
+from sightkit.cli.output import print_json
 
 
 def run_info(model: Path | None, as_json: bool) -> None:

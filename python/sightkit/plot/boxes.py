@@ -78,10 +78,10 @@ def outcome_tiles(
     views = close_ups(items, [(image, found[image].boxes[row]) for image, row in best])
     for (image, row), view in zip(best, views, strict=True):
         own = found[image][row]
-        _outline(view, truth[image], "white", 1)
+        _outline(view, truth[image], "white", 2)
         _outline(view, own.boxes, colour, 3)
         overlap = box_iou(own.boxes, truth[image]).max(initial=0)
-        facts = f"{own.scores[0]:.2f}" + f", IoU {np.floor(100 * overlap) / 100:.2f}" * (
+        facts = f"score {own.scores[0]:.2f}" + f", IoU {np.floor(100 * overlap) / 100:.2f}" * (
             kind != "background"
         )
         tiles.append(Tile(view.picture, [str(own.labels[0]), facts], image))

@@ -60,11 +60,11 @@ def precision_recall(
     ax, entries = share_axes(ax, "Recall", "Precision"), []
     for name, ap, precision in (curves[number] for number in shown):
         (line,) = ax.plot(_RECALLS, precision, drawstyle="steps-pre", lw=1.5)
-        entries.append((line, f"{short(name)}  {ap:.1%}"))
+        entries.append((line, f"{short(name)}: {ap:.1%}"))
     if len(curves) > 1:
         _, aps, precisions = zip(*curves, strict=True)
         (line,) = ax.plot(_RECALLS, np.mean(precisions, axis=0), "k", lw=2.5)
-        entries.insert(0, (line, f"Mean of {len(curves):,}  {np.mean(aps):.1%}"))
+        entries.insert(0, (line, f"Mean of {len(curves):,}: {np.mean(aps):.1%}"))
     add_legend(ax, entries, beside=True)
     ax.set(xlim=(0, 1.01), ylim=(0, 1.02))
     ax.xaxis.set_major_formatter(matplotlib("ticker").PercentFormatter(1))

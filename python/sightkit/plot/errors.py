@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from sightkit._base.checks import check_whole
 from sightkit._base.rows import Doubles, Ids, check_weights
+from sightkit._base.text import listed
 from sightkit.io.images import Images, check_images
 from sightkit.plot.canvas import PLAIN, axes, matplotlib, short
 from sightkit.plot.tiles import Tile, draw_tiles, on_threads, thumbnail
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_CLASSES = 24
-_TAGS_NAMED = 3
 
 
 def confusion(
@@ -31,7 +31,7 @@ def confusion(
     """A row for each true class, and a column for each answer. Right is blue, and wrong is red.
 
     The shade is the share of the row. The number is a count, or with weights that share in percent.
-    Of more than `max_classes`, those in the largest confusions are shown, and a column for the rest.
+    Of more than `max_classes`, those in the largest confusions are shown, with a column for others.
     """
     true, given = np.asarray(truth), np.asarray(predicted)
     if true.ndim != 1 or true.shape != given.shape or not len(true):
@@ -76,6 +76,10 @@ def _draw_cells(ax: "Axes", shares: Doubles, numbers: Doubles) -> None:
     colours = np.where(is_right[..., None], maps.Blues(shades), maps.Reds(shades))
     colours[shares == 0] = 1
     ax.imshow(colours, interpolation="nearest")
+    rows, columns = (np.arange(side + 1) - 0.5 for side in shares.shape)
+    ax.hlines(rows, *columns[[0, -1]], colors="0.9", lw=0.6)
+    ax.vlines(columns, *rows[[0, -1]], colors="0.9", lw=0.6)
+    ax.set(xlim=columns[[0, -1]], ylim=rows[[-1, 0]])
     size = "medium" if len(shares) <= 8 else "small" if numbers.max() < 1000 else "x-small"
     for row, column in np.argwhere(numbers > 0.5):
         ink = "white" if shades[row, column] > 0.6 else "black"
@@ -137,8 +141,4 @@ def _describe_error(true: Any, given: Any) -> tuple[str, ...]:
     if not _are_tags(true):
         return () if true == given else (str(true), f"→ {given}")
     sides = {"missed": set(true) - set(given), "wrong": set(given) - set(true)}
-    return tuple(
-        f"{word}: {', '.join(sorted(map(str, tags))[:_TAGS_NAMED])}{', …' * (len(tags) > _TAGS_NAMED)}"
-        for word, tags in sides.items()
-        if tags
-    )
+    return tuple(f"{word}: {listed(sorted(map(str, tags)))}" for word, tags in sides.items() if tags)

@@ -22,7 +22,7 @@ SIDE = 216  # Pixels along a tile's longer side.
 _CONTEXT = 1.4  # The side of a close-up, in longer sides of its box.
 _BLOCKY_ZOOM = 3  # From here on, an enlarged picture shows its pixels.
 _GAP, _LINE = 0.06, 0.14  # In sides of a tile.
-_CAPTION_LENGTH, _LARGEST_FONT = 19, 10
+_CAPTION_LENGTH, _LARGEST_FONT = 21, 10
 
 
 class Tile(NamedTuple):
@@ -116,7 +116,7 @@ def draw_tiles(tiles: Sequence[Tile], ax: "Axes | None") -> "Axes":
         return float(np.min(room / cell / (columns, math.ceil(len(tiles) / columns))))
 
     columns = max(range(1, len(tiles) + 1), key=points_per_side)
-    style = {"fontsize": min(_LARGEST_FONT, 0.085 * points_per_side(columns)), **PLAIN}
+    style = {"fontsize": min(_LARGEST_FONT, 0.08 * points_per_side(columns)), **PLAIN}
     for number, (picture, caption, _) in enumerate(tiles):
         x, y = cell * divmod(number, columns)[::-1] + (0.5, 1)
         width, height = np.divide(picture.size, max(picture.size))

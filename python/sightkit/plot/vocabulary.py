@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Any
 
-from PIL import Image
+from PIL import Image, ImageEnhance, ImageStat
 
 from sightkit._base.checks import check_whole
 from sightkit.encoders.examples import find_encoder, word_examples
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _IMAGES_SEARCHED = 40
 _ACROSS, _GAP = 3, 3
+_CONTRAST, _MOST_GAIN = 50, 4  # A standard deviation in grey levels, and a factor.
 
 
 def words(model: Any, images: Images, *, count: int = 18, ax: "Axes | None" = None) -> "Axes":
@@ -48,6 +49,12 @@ def word_tiles(model: Any, images: Images, count: int) -> list[Tile]:
         picture = Image.new("RGB", (SIDE - _GAP, SIDE - _GAP), "white")
         for place, (_, number, box) in enumerate(sorted(patches[word])[: _ACROSS**2]):
             corner = (step * (place % _ACROSS), step * (place // _ACROSS))
-            picture.paste(zoomed(found[number].pixels, box, step - _GAP), corner)
+            picture.paste(_stretched(zoomed(found[number].pixels, box, step - _GAP)), corner)
         tiles.append(Tile(picture, [f"Word {word}: {totals[word] / totals.total():.2%}"]))
     return tiles
+
+
+def _stretched(patch: Image.Image) -> Image.Image:
+    """Descriptors mostly ignore contrast, so a faint patch would hide what it has in common."""
+    contrast = max(ImageStat.Stat(patch.convert("L")).stddev[0], _CONTRAST / _MOST_GAIN)
+    return ImageEnhance.Contrast(patch).enhance(max(1, _CONTRAST / contrast))

@@ -31,11 +31,13 @@ def add_labels(
     classes, total, truth = scores["classes"], scores["images"], data.labels
     counts = [own["images"] for own in classes.values()]
     trials: dict[str, float] = {"accuracy": total, "balanced_accuracy": trials_of_mean(counts)}
-    page.method = "The intervals are Wilson's."
+    page.method = "Intervals are Wilson's."
     if data.groups:
         trials = effective_trials(scores, trials, rescore, data.groups)
-        page.method = "The intervals are Wilson's, widened where images of a group err together."
-    names = {"accuracy": "Accuracy", "balanced_accuracy": "Mean accuracy per class"}
+        page.method = "Intervals are Wilson's, widened by a jackknife over the groups."
+    names = {"accuracy": "Accuracy"}
+    if len(set(counts)) > 1:  # Otherwise the two are one.
+        names["balanced_accuracy"] = "Mean accuracy per class"
     _add_headline(page, model, scores, names, trials)
     page.facts["Baseline"] = f"{max(counts) / total:.1%}, by always giving the commonest class"
     worth = trials["accuracy"] / total
@@ -71,10 +73,10 @@ def add_tags(
     (names, truth, decisions), classes, key = table, scores["classes"], "mean_average_precision"
     most = {key: trials_of_mean(own["images"] for own in classes.values())}
     trials = effective_trials(scores, most, rescore, data.groups or range(len(truth)))
-    page.method = "The interval is Wilson's, widened by a jackknife over the images."
     _add_headline(page, model, scores, {key: "Mean average precision"}, trials)
+    worth = trials[key] / most[key]
     rows = [
-        Row(name, Share.of(own["average_precision"], own["images"]), [f"{own['images']:,}"])
+        Row(name, Share.of(own["average_precision"], worth * own["images"]), [f"{own['images']:,}"])
         for name, own in classes.items()
     ]
     page.add_table("Tags", "From the worst up.", ["Tag", "AP", "Images"], rows)
@@ -106,8 +108,8 @@ def add_model(page: Page, model: Any, images: Any) -> None:
     if find_encoder(model):
         page.add_tiles(
             "Visual words",
-            "Some of the words that images are described by, from the commonest to the rarest. Each "
-            "is shown by the patches most like it, and has this share of all patches.",
+            "Some of the words that images are described by, from the commonest to the rarest. "
+            "Each is shown by the patches most like it, and has this share of all patches.",
             word_tiles(model, images, _WORDS),
         )
 

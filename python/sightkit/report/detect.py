@@ -10,7 +10,7 @@ from sightkit.plot.boxes import missed_tiles, outcome_tiles
 from sightkit.plot.tiles import spread
 from sightkit.report.intervals import Rescore, effective_trials, trials_of_mean
 from sightkit.report.page import TILES, Page, Row, Share, counted
-from sightkit.report.sections import BY_IMAGES, add_curves, add_filters
+from sightkit.report.sections import add_curves, add_filters
 
 _TEMPLATES_SHOWN = 5
 _GALLERIES = {  # For each outcome: the title, what it is, and how many to show.
@@ -39,8 +39,9 @@ def add_boxes(
     names["AP50"] = "AP at an overlap of 0.5"
     counts = [own["objects"] for own in classes.values()]
     most = dict.fromkeys(names, trials_of_mean(counts))
-    page.add_figures(scores, names, effective_trials(scores, most, rescore, range(len(data))))
-    page.method, objects = BY_IMAGES, counted(sum(counts), "object")
+    trials = effective_trials(scores, most, rescore, range(len(data)))
+    page.add_figures(scores, names, trials)
+    worth, objects = trials["AP50"] / most["AP50"], counted(sum(counts), "object")
     page.scored_on = f"Scored on {objects} in {counted(len(data), 'test image')}."
     if scores.get("scored_on") == "held-out":
         page.scored_on = (
@@ -51,7 +52,7 @@ def add_boxes(
     rows = [
         Row(
             name,
-            Share.of(own["AP50"], own["objects"]),
+            Share.of(own["AP50"], worth * own["objects"]),
             [f"{own['AP']:.1%}"] * is_coco
             + [f"{own['recall']:.1%}", f"{own['objects']:,}"]
             + [f"{own['false_positives'][kind]:,}" for kind in kinds],

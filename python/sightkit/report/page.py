@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import sightkit
 from sightkit._base.extras import import_extra
-from sightkit._base.text import printable
+from sightkit._base.text import printable, shortened
 from sightkit.io.atomic import replacing
 from sightkit.plot.tiles import Tile
 from sightkit.report.intervals import wilson
@@ -45,7 +45,7 @@ class Page:
     title: str = ""
     scored_on: str = ""
     figures: dict[str, Share] = field(default_factory=dict)
-    method: str = ""
+    method: str = "Intervals are Wilson's, widened by a jackknife over the images."
     cautions: list[str] = field(default_factory=list)
     sections: list[dict[str, Any]] = field(default_factory=list)
 
@@ -73,13 +73,13 @@ class Page:
         self.sections.append({"title": title, "text": text, "chart": chart(draw, inches)})
 
     def add_tiles(
-        self, title: str, text: str, tiles: Sequence[Tile], images: Any = (), wide: bool = False
+        self, title: str, text: str, tiles: Sequence[Tile], images: Any = (), size: str = "small"
     ) -> None:
         """`images` are those that the tiles point to. Without tiles, there is no section."""
         names = _file_names(images, {tile.image for tile in tiles if tile.image is not None})
         shown = [(jpeg(tile.picture), tile.caption, names.get(tile.image)) for tile in tiles]
         if shown:
-            self.sections.append({"title": title, "text": text, "tiles": shown, "wide": wide})
+            self.sections.append({"title": title, "text": text, "tiles": shown, "size": size})
 
     def write(self, path: Path) -> None:
         jinja = import_extra("jinja2", "all")
@@ -90,7 +90,7 @@ class Page:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        environment.filters["percent"] = "{:.1%}".format
+        environment.filters.update(percent="{:.1%}".format, shortened=shortened)
         template = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
         with replacing(path) as temporary:
             temporary.write_text(template.render(vars(self), version=sightkit.__version__), "utf-8")

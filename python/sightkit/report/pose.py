@@ -16,7 +16,7 @@ from sightkit.report.page import TILES, Page, Row, Share, counted
 from sightkit.report.pictures import rendered
 from sightkit.report.sections import add_filters
 
-_SIDE = 280
+_SIDE = 320
 _KEY = "A white line leads from a keypoint to its true place."
 
 
@@ -34,7 +34,6 @@ def add_poses(
         f"Scored on {counted(len(data), 'pose')} in {counted(scores['images'], 'test image')}. A "
         f"keypoint is correct within {scores['threshold']} of the longer side of its pose."
     )
-    page.method = "The interval is Wilson's, widened by a jackknife over the images."
     rows = [
         Row(own["name"], Share.of(own["PCK"], own["labelled"]), [f"{own['labelled']:,}"])
         for own in joints
@@ -43,19 +42,19 @@ def add_poses(
     shares = np.array([rescore([row])["PCK"] for row in range(len(data))])
     order = np.argsort(-shares, kind="stable").tolist()
     typical = [order[place] for place in spread(len(order), TILES)]
-    worst = [row for row in order[::-1] if shares[row] < 1 and row not in typical][: TILES // 2]
+    worst = [row for row in order[::-1] if shares[row] < 1 and row not in typical][: TILES // 3]
     for title, text, chosen in [
         ("Poses", f"Evenly spaced from the best to the worst. {_KEY}", typical),
         ("More of the worst", _KEY, worst),
     ]:
         tiles = _tiles(model, data, found, {row: f"{shares[row]:.0%} correct" for row in chosen})
-        page.add_tiles(title, text, tiles, data.images)
+        page.add_tiles(title, text, tiles, data.images, "medium")
 
 
 def add_training_poses(page: Page, model: Any, data: KeypointImages, found: Doubles) -> None:
     tiles = _tiles(model, data, found, dict.fromkeys(range(len(data)), "Trained on"))
     text = f"The model has seen these, so it does better here than it will on new images. {_KEY}"
-    page.add_tiles("Poses in training images", text, tiles, data.images)
+    page.add_tiles("Poses in training images", text, tiles, data.images, "medium")
 
 
 def add_model(page: Page, model: Any) -> None:

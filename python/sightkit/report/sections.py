@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from sightkit import plot
+from sightkit._base.text import listed
 from sightkit.plot.curves import MOST_CURVES
 from sightkit.plot.errors import MOST_CLASSES
 from sightkit.plot.tiles import Tile
@@ -11,9 +12,7 @@ from sightkit.report.page import Page
 from sightkit.report.pictures import rendered
 
 NO_SCORE = "There is no score, since no image was kept from training. Give --test DATA for one."
-BY_IMAGES = "The intervals are Wilson's, widened by a jackknife over the images."
 
-_NAMES_SHOWN = 5
 _FILTER_PIXELS = (520, 440)
 
 
@@ -48,12 +47,10 @@ def add_filters(page: Page, model: Any, templates: dict[int, str]) -> None:
         views.insert(1, (partial(plot.springs, model, first), f"{templates[first]}: springs"))
         text += " An ellipse shows how freely a part moves."
     tiles = [Tile(rendered(draw, _FILTER_PIXELS), [name]) for draw, name in views]
-    page.add_tiles("What it learned", text, tiles, wide=True)
+    page.add_tiles("What it learned", text, tiles, size="large")
 
 
 def add_unknown(page: Page, names: Any, classes: Any) -> None:
     known = {str(name).casefold() for name in classes}
     if unknown := [name for name in names if name.casefold() not in known]:
-        more = f" and {len(unknown) - _NAMES_SHOWN:,} more" * (len(unknown) > _NAMES_SHOWN)
-        listed = ", ".join(unknown[:_NAMES_SHOWN])
-        page.cautions.append(f"The model lacks these classes, which score 0: {listed}{more}.")
+        page.cautions.append(f"The model lacks these classes, which score 0: {listed(unknown)}.")

@@ -129,8 +129,9 @@ def test_a_terminal_shows_progress(root, tmp_path):
     assert b"Describing images" in shown
 
 
-def test_demo(cli):
-    result = cli("demo")
+def test_demo(cli, tmp_path):
+    result = cli("demo", "--report", tmp_path / "demo.html")
+    assert "Visual words" in (tmp_path / "demo.html").read_text("utf-8")
     assert float(result.out.split("Test accuracy: ")[1].split("%")[0]) > 85
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 import sightkit
 from sightkit._base.boxes import Detections
+from sightkit._base.text import listed
 from sightkit.cli.box_scores import BoxScoring, check_has_objects
 from sightkit.cli.drawing import draw_boxes, images_to_draw, save_drawings
 from sightkit.cli.output import note, print_json, print_table
@@ -99,19 +100,23 @@ def _show_held_out(
     elif "AP50" in facts:
         print(f"AP50: {ap:.1%} on held-out training images, over all recalls")
     if page and "AP50" in facts:
-        data = _as_in_training(training.take(list(model._held_out)), model.classes_.tolist())
-        BoxScoring(data, list(model._held_out.values()), "voc12").add_to(page, facts)
+        images, found, classes = model._held_out
+        data = _as_in_training(training.take(images), classes)
+        BoxScoring(data, found, "voc12").add_to(page, facts)
+        if rare := [name for name in model.classes_.tolist() if name not in classes]:
+            page.cautions.append(f"In too few images to be held out and scored: {listed(rare)}.")
     elif page:
         page.scored_on = NO_SCORE
 
 
 def _as_in_training(data: BoxedImages, classes: list[str]) -> BoxedImages:
-    """There, a difficult box or a crowd is a crowd of every class."""
+    """There, a difficult box or a crowd is a crowd of every class. Only `classes` count."""
     result = BoxedImages()
     for image, boxes, labels, ignored in zip(*data.for_training().values(), strict=True):
         names = labels + classes * len(ignored)
         every = np.concatenate([boxes, ignored.repeat(len(classes), 0)])
-        result.add(image, every, names, crowd=np.arange(len(names)) >= len(labels))
+        is_crowd = np.arange(len(names)) >= len(labels)
+        result.add(image, every, names, difficult=~np.isin(names, classes), crowd=is_crowd)
     return result
 
 

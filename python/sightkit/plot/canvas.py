@@ -17,8 +17,10 @@ def matplotlib(module: str) -> Any:
     return import_extra(f"matplotlib.{module}", "all")
 
 
-def axes(ax: "Axes | None") -> "Axes":
-    return matplotlib("pyplot").subplots(layout="constrained")[1] if ax is None else ax
+def axes(ax: "Axes | None", inches: tuple[float, float] | None = None) -> "Axes":
+    if ax is None:
+        ax = matplotlib("pyplot").subplots(figsize=inches, layout="constrained")[1]
+    return ax
 
 
 def bare_axes(ax: "Axes | None") -> "Axes":

@@ -48,7 +48,7 @@ def confusion(
     np.add.at(table, tuple(places[pairs]), weights)
     table = table[:count, : count + (count < len(names))]
     shares = table / np.maximum(table.sum(axis=1, keepdims=True), np.finfo(float).tiny)
-    ax = axes(ax)
+    ax = axes(ax, (3 + count / 5, 3 + count / 5))
     _draw_cells(ax, shares, table if sample_weight is None else 100 * shares)
     labels = [short(name) for name in names[shown]]
     columns = [*labels, "(all others)"][: table.shape[1]]
@@ -141,4 +141,6 @@ def _describe_error(true: Any, given: Any) -> tuple[str, ...]:
     if not _are_tags(true):
         return () if true == given else (str(true), f"→ {given}")
     sides = {"missed": set(true) - set(given), "wrong": set(given) - set(true)}
-    return tuple(f"{word}: {listed(sorted(map(str, tags)))}" for word, tags in sides.items() if tags)
+    return tuple(
+        f"{word}: {listed(sorted(map(str, tags)))}" for word, tags in sides.items() if tags
+    )

@@ -13,7 +13,7 @@ from sightkit._base.rows import Doubles
 from sightkit._base.text import shortened
 from sightkit.io.images import Pixels, read_image
 from sightkit.io.sizes import upright_size
-from sightkit.plot.canvas import PLAIN, bare_axes
+from sightkit.plot.canvas import PLAIN, axes, bare_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,6 +23,7 @@ _CONTEXT = 1.4  # The side of a close-up, in longer sides of its box.
 _BLOCKY_ZOOM = 3  # From here on, an enlarged picture shows its pixels.
 _GAP, _LINE = 0.06, 0.14  # In sides of a tile.
 _CAPTION_LENGTH, _LARGEST_FONT = 21, 10
+_SHEET_INCHES = (10, 7.5)
 
 
 class Tile(NamedTuple):
@@ -104,7 +105,7 @@ def _window(box: Doubles, size: Doubles) -> Doubles:
 
 def draw_tiles(tiles: Sequence[Tile], ax: "Axes | None") -> "Axes":
     """In rows that fill the axes."""
-    ax = bare_axes(ax)
+    ax = bare_axes(axes(ax, _SHEET_INCHES))
     ax.set_axis_off()
     if not tiles:
         ax.text(0.5, 0.5, "None", ha="center", color="0.4", transform=ax.transAxes)

@@ -34,7 +34,7 @@ def add_confusion(page: Page, truth: Any, predicted: Any, pixels: Any = None) ->
 def add_curves(page: Page, count: int, text: str, *arguments: Any) -> None:
     text += "Average precision, in the key, is the area under a curve."
     if count > MOST_CURVES:
-        text += f" These are {MOST_CURVES} of {count:,}, evenly spaced from the best to the worst."
+        text += f" These are {MOST_CURVES} of {count:,}, from the best to the worst."
     page.add_chart("Precision and recall", text, partial(plot.precision_recall, *arguments))
 
 

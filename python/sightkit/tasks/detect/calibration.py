@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from sightkit._base.boxes import Detections
 from sightkit._base.rows import Doubles
-from sightkit.metrics import score_detections
+from sightkit.metrics import DetectionScores, score_detections
 from sightkit.tasks.detect.scenes import Scene
 
 _HIT_WEIGHT = 2
@@ -21,8 +21,8 @@ _HIT_WEIGHT = 2
 
 def calibrate(
     found: Sequence[Detections], scenes: Sequence[Scene], classes: int, prior: tuple[float, float]
-) -> tuple[Doubles, float]:
-    """A sigmoid for each class, and the AP, from detections with margins and classes' numbers."""
+) -> tuple[Doubles, DetectionScores]:
+    """A sigmoid for each class, and the scores, from detections with margins and class numbers."""
     scored = score_detections(
         found,
         [np.concatenate([scene.boxes, scene.ignored.repeat(classes, 0)]) for scene in scenes],
@@ -42,7 +42,7 @@ def calibrate(
         _fit_sigmoid(margins[labels == own], outcomes[labels == own] == "hit", prior)
         for own in range(classes)
     ]
-    return np.array(sigmoids), scored["AP"]
+    return np.array(sigmoids), scored
 
 
 def _fit_sigmoid(

@@ -31,6 +31,14 @@ class _Trial(NamedTuple):
     samples: list[tuple[int, NDArray[np.uint8], Doubles]]  # A template, inputs and shifts.
 
 
+class HeldOutBoxes(NamedTuple):
+    """What `held_out_ap_` is the score of."""
+
+    images: list[int]
+    found: list[Detections]
+    classes: list[Any]
+
+
 class WindowDetector(Detector):
     """Finds objects with linear filters that slide over a HOG pyramid. See docs/detect.md.
 
@@ -60,12 +68,12 @@ class WindowDetector(Detector):
         The training boxes that were used, and those too small, too thin or too far outside.
     held_out_ap_ : float
         All-point AP at an overlap of 0.5, on training images that were searched with templates
-        fitted to the others. NaN for a single image.
+        fitted to the others. Classes in too few images for that are left out; NaN if all are.
     """
 
     box_weights_: list[Doubles]
     held_out_ap_: float
-    _held_out: dict[int, Detections]  # Behind that AP, by the image's position. It is not saved.
+    _held_out: HeldOutBoxes  # It is not saved.
 
     def __init__(
         self,
@@ -112,18 +120,23 @@ class WindowDetector(Detector):
         """Scores and boxes are fitted to images that the templates did not learn from."""
         order = generator.permutation(len(trainer.scenes))
         trials, tried = list[_Trial](), list[int]()
+        folds_with = np.zeros(len(self.classes_), int)
         for fold in np.array_split(order, min(_FOLDS, len(order))):
+            folds_with[np.unique(np.concatenate([trainer.scenes[i].classes for i in fold]))] += 1
             scanner = trainer.scanner(without=fold)
             some = fold[: _MOST_HELD_OUT // _FOLDS].tolist()
             jobs = [(scanner, trainer.scenes[i]) for i in some]
             trials += map_items(lambda job: self._try(*job), jobs, "Calibrating")
             tried += some
         found, scenes = [trial.found for trial in trials], [trainer.scenes[i] for i in tried]
-        self.sigmoids_, ap = calibration.calibrate(
+        self.sigmoids_, scored = calibration.calibrate(
             found, scenes, len(self.classes_), _PRIOR_SIGMOID
         )
-        self.held_out_ap_ = ap if len(order) > 1 else float("nan")
-        self._held_out = dict(zip(tried, map(self._named, found), strict=True))
+        # A class whose boxes all lie in one fold was searched there by templates that know them.
+        fair = [n for n, own in scored.classes.items() if own.objects and folds_with[n] > 1]
+        self.held_out_ap_ = float(np.mean([scored.classes[n].ap for n in fair] or np.nan))
+        named = [self._named(own[np.isin(own.labels, fair)]) for own in found]
+        self._held_out = HeldOutBoxes(tried, named, self.classes_[fair].tolist())
         self.box_weights_ = []
         for i, machine in enumerate(trainer.machines):
             own = [sample[1:] for trial in trials for sample in trial.samples if sample[0] == i]

@@ -159,7 +159,7 @@ def test_a_detector_is_not_scored_on_a_class_that_cannot_be_held_out(report, tmp
     assert page.shows("AP50")
     assert "8 objects in 8 training images" in page.text
     assert "held out and scored: rare" in page.text
-    page = report("evaluate", tmp_path / "m", tmp_path / "voc")
+    page = report("evaluate", tmp_path / "m", tmp_path / "voc:train")
     assert page.shows("AP", "AP50")
     assert set(page.files("True positives")) == {f"{name}.png" for name in items}
     assert "What it learned" in page.sections

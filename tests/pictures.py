@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
-from scipy.ndimage import find_objects, gaussian_filter
+from scipy.ndimage import gaussian_filter
 
 from sightkit import datasets
 
@@ -74,20 +74,46 @@ def boxed_shapes(count, kinds=("ring",), seed=0, sides=(40, 70), aspects=(1,)):
     return images, np.array(boxes, float), [list(kinds)] * count
 
 
-def boxes_of_masks(root, split, least_area=400):
-    """The countable things of a VOC tree with object masks and labels.txt: `fit`'s arguments."""
+def patchwork(seed, height=96, width=128, cell=48, color=True):
+    """Polygons of three textures, with the class of each pixel: 0, 3 or 7."""
+    generator, (y, x) = np.random.default_rng(seed), np.ogrid[:height, :width]
+    centres = np.mgrid[0:height:cell, 0:width:cell].reshape(2, -1).T
+    centres = centres + generator.integers(0, cell, centres.shape)
+    gaps, kinds = np.full((height, width), np.inf), np.zeros((height, width), int)
+    for number, (row, column) in enumerate(generator.permutation(centres)):
+        own = np.hypot(y - row, x - column)
+        kinds[own < gaps], gaps = number % 3, np.minimum(own, gaps)
+    planes = [texture(generator, height, width, angle, 6, 0.3) for angle in range(3)]
+    tints = [[0.8, 1.1, 0.7], [1.2, 0.9, 0.9], [0.7, 0.8, 1.2]] if color else [0.7, 1, 1.3]
+    grey = np.choose(kinds, planes)
+    image = np.array(tints)[kinds] * (grey[..., None] if color else grey)
+    return image.clip(0, 255).astype(np.uint8), np.array([0, 3, 7], np.uint8)[kinds]
+
+
+def scribbled(labels, gap=32):
+    """Only one row in every `gap` keeps its labels."""
+    strokes = np.full_like(labels, 255)
+    strokes[gap // 2 :: gap] = labels[gap // 2 :: gap]
+    return strokes
+
+
+def objects_of_masks(root, split, least_area=400):
+    """The countable things of a VOC tree with labels.txt: images, boxes, labels and masks."""
     names, found = (root / "labels.txt").read_text().split(), []
     for entry in datasets.load_voc(root, split):
-        boxes, labels = [], []
+        boxes, classes, masks = [], [], []
         if entry.object_mask:
-            objects, classes = map(datasets.read_mask, (entry.object_mask, entry.class_mask))
-            for number, place in enumerate(find_objects(objects % 255), 1):
-                own = classes[objects == number]
-                if len(own) >= least_area and (label := np.bincount(own).argmax()) < len(names):
-                    boxes.append([place[1].start, place[0].start, place[1].stop, place[0].stop])
-                    labels.append(names[label])
-        found.append((entry.image, boxes, labels))
+            boxes, classes, masks = datasets.read_instances(
+                entry.object_mask, entry.class_mask, least_area
+            )
+        labels = [names[number] for number in classes]
+        found.append((entry.image, np.asarray(boxes).tolist(), labels, masks))
     return tuple(map(list, zip(*found, strict=True)))
+
+
+def boxes_of_masks(root, split, least_area=400):
+    """The arguments of a detector's `fit`."""
+    return objects_of_masks(root, split, least_area)[:3]
 
 
 def figure(generator):

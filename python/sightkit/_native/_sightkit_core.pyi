@@ -200,7 +200,8 @@ class LbpOptions:
 def lbp_codes(image: _Bytes, options: LbpOptions, /) -> NDArray[np.uint16]: ...
 def lbp_histograms(images: list[_Bytes], options: LbpOptions, levels: int, /) -> _Floats: ...
 
-class Coding: ...
+class Coding:
+    nearest: Coding
 
 class Projection:
     def __init__(self, codes: NDArray[np.int8], steps: _Floats, mean: _Floats, /) -> None: ...
@@ -220,7 +221,23 @@ class Encoder:
     def encode(
         self, descriptors: _Rows, xy: _Floats, levels: int, width: float, height: float, /
     ) -> _Floats: ...
+    def pool(
+        self,
+        descriptors: _Rows,
+        xy: _Floats,
+        cell_of: _Ids,
+        cells: int,
+        width: float,
+        height: float,
+        /,
+    ) -> _Floats: ...
 
+def snap_regions(
+    image: _Bytes, regions: NDArray[np.int32], colours: _Floats, tolerance: float, /
+) -> NDArray[np.int32]: ...
+def summarize_regions(
+    image: _Bytes, regions: NDArray[np.int32], count: int, /
+) -> tuple[_Doubles, _Ids]: ...
 def mirrored_channel(channel: int, /) -> int: ...
 def suppress(boxes: _Doubles, max_overlap: float, max_cover: float, /) -> _Ids: ...
 

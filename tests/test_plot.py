@@ -214,6 +214,14 @@ def test_the_patches_of_a_word_look_alike(encoder, ax):
         assert len({patch.mean(axis=0).std() > patch.mean(axis=1).std() for patch in patches}) == 1
 
 
+def test_an_overlay_tints_all_but_the_ignored(ax):
+    labels = np.repeat([[7, 2, 2, 255]], 15, axis=1).repeat(40, axis=0)
+    plot.overlay(IMAGE, labels, {7: r"$\x$"}, colors={(0, 0, 200): 7}, ax=ax)
+    ax.figure.draw_without_rendering()
+    assert ax.images[0].get_array()[0, [0, -1]].tolist() == [[0, 0, 100], [0, 0, 0]]
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["2", r"$\x$"]
+
+
 def test_the_tuning_curve(ax):
     model = ImageClassifier("tiny", tune=True).fit(*textures(2, 6))
     curve, best = plot.tuning(model, ax=ax).lines

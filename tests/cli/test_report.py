@@ -14,7 +14,7 @@ from PIL import Image
 import sightkit
 from sightkit.report.intervals import wilson
 from tests.annotations import coco_text, keypoints_text, write, write_images, write_voc
-from tests.pictures import boxed_shapes, figure, textures, write_folders
+from tests.pictures import boxed_shapes, figure, patchwork, textures, write_folders
 
 NAMES = np.array(["<script>alert(1)<", r"$\x$", "=1+1", '_猫 & "it\'s"'])
 PHONE = 360
@@ -199,6 +199,21 @@ def test_a_pose_estimator(report, tmp_path):
     page = report("evaluate", tmp_path / "m", write(data, keypoints_text(files, poses.tolist())))
     assert page.shows("PCK")
     assert page.files("Poses")[-1] == "5.png"
+
+
+def test_a_segmenter(report, tmp_path):
+    pairs = {name: patchwork(seed) for seed, name in enumerate("abc")}
+    write_images(tmp_path / "in/images", pairs)
+    masks = {name: [mask.copy(), None] for name, (_, mask) in pairs.items()}
+    write_images(tmp_path / "in/masks", masks)
+    page = report("train", tmp_path / "in", "-o", tmp_path / "m", "--task", "segment")
+    assert page.files("Overlays of training images") == ["a.png", "b.png", "c.png"]
+    masks["a"][0][:60], masks["b"][0][:] = 9, 255
+    write_images(tmp_path / "in/masks", masks)
+    page = report("evaluate", tmp_path / "m", tmp_path / "in")
+    assert page.shows("pixel_accuracy", "class_accuracy", "mean_iou")
+    assert page.files("Overlays") == ["c.png", "a.png"]
+    assert "score 0: 9" in page.text
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from io import BytesIO
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
-from PIL import Image, ImageColor, ImageDraw, ImageFont, PngImagePlugin
+from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from sightkit._base.boxes import Detections
 from sightkit._base.colours import colour
@@ -19,10 +19,10 @@ from sightkit.cli.output import note
 from sightkit.cli.steps import list_images
 from sightkit.io.atomic import check_writable, replacing
 from sightkit.io.images import read_image
-from sightkit.io.masks import Colour, ColourCode
+from sightkit.io.masks import Colour
+from sightkit.plot.masks import OPACITY, largest_classes, tinted
 
 _MARK, _MASK_MARK = "Drawn by sightkit", "Segmented by sightkit"
-_OPACITY = 0.5
 _JPEG_SUFFIXES = (".jpg", ".jpeg")
 _PIXELS_PER_LINE = 300
 
@@ -81,15 +81,10 @@ def mask_names(folder: Path, images: Sequence[Path]) -> list[Path]:
     return _choose_names(folder, images, _MASK_MARK, ())
 
 
-def class_palette(colors: ColourCode | None) -> list[Colour]:
-    """The colour of each class number: that of the training masks, or else a bright one."""
-    given = {number: own for own, number in reversed([*(colors or {}).items()])}
-    return [given.get(n) or cast(Colour, ImageColor.getrgb(colour(n))) for n in range(256)]
-
-
 def encode_mask(palette: list[Colour], labels: LabelMap) -> tuple[bytes, list[int]]:
     """A PNG whose palette indices are the classes, and the number of pixels of each."""
-    picture, file = _indexed(labels, palette), BytesIO()
+    picture, file = Image.fromarray(labels), BytesIO()
+    picture.putpalette([channel for own in palette for channel in own])
     _save_png(picture, file, _MASK_MARK)
     return file.getvalue(), picture.histogram()
 
@@ -100,22 +95,14 @@ def _save_png(picture: Image.Image, path: Path | BytesIO, mark: str) -> None:
     picture.save(path, "PNG", compress_level=1, pnginfo=text)
 
 
-def _indexed(labels: LabelMap, palette: list[Colour]) -> Image.Image:
-    picture = Image.fromarray(labels)
-    picture.putpalette([channel for own in palette for channel in own])
-    return picture
-
-
 def draw_labels(
     picture: Image.Image, labels: LabelMap, palette: list[Colour], names: dict[int, str]
 ) -> None:
     """Each class is tinted with its colour, and a key names those that cover the most."""
-    indexed = _indexed(labels, palette)
-    picture.paste(Image.blend(picture, indexed.convert("RGB"), _OPACITY))
-    canvas, line, areas = ImageDraw.Draw(picture), _line_width(picture), indexed.histogram()
+    picture.paste(tinted(picture, labels, palette))
+    canvas, line = ImageDraw.Draw(picture), _line_width(picture)
     font, height = ImageFont.load_default(6 * line), 8 * line
-    shown = sorted((n for n in names if areas[n]), key=areas.__getitem__, reverse=True)
-    for row, number in enumerate(shown[: picture.height // 2 // height]):
+    for row, number in enumerate(largest_classes(labels)[: picture.height // 2 // height]):
         caption, top = printable(names[number]), row * height
         canvas.rectangle(
             (0, top, height + font.getlength(caption) + 2 * line, top + height), "white"
@@ -128,7 +115,7 @@ def draw_boxes(picture: Image.Image, found: Detections, classes: Sequence[Any]) 
     """Each class has its colour, and parts are white. The best detection is on top."""
     canvas, line = ImageDraw.Draw(picture), _line_width(picture)
     for mask, label in () if found.masks is None else zip(found.masks, found.labels, strict=True):
-        tint = Image.fromarray(mask * np.uint8(255 * _OPACITY))
+        tint = Image.fromarray(mask * np.uint8(255 * OPACITY))
         picture.paste(colour(classes.index(label)), mask=tint)
     for part in () if found.parts is None else found.parts.reshape(-1, 4):
         canvas.rectangle(_inner_pixels(part), outline="white", width=line // 2)

@@ -63,7 +63,7 @@ def tabulate_tags(
 def score_tags(names: Sequence[str], truth: NDArray[np.int8], decisions: Doubles) -> dict[str, Any]:
     """Scores the tags that some image has. An image that is unsure of a tag is left out for it."""
     results = {}
-    for column in sorted(np.flatnonzero((truth > 0).any(axis=0)), key=names.__getitem__):
+    for column in sorted(np.flatnonzero((truth > 0).any(axis=0)).tolist(), key=names.__getitem__):
         counts = truth[:, column] >= 0
         is_true, values = truth[counts, column], decisions[counts, column]
         precision = 0 if np.isnan(values).all() else average_precision(is_true, values)

@@ -3,12 +3,15 @@
 import math
 import sys
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
+from sightkit._base.masks import VOID
 from sightkit.cli import drawing
 from sightkit.cli.output import note, print_json, print_table
 from sightkit.cli.overlap import report_copies
@@ -27,6 +30,10 @@ from sightkit.io.atomic import replacing
 from sightkit.io.masks import read_painting
 from sightkit.io.models import save
 from sightkit.io.tables import write_csv
+from sightkit.metrics import SegmentationScores
+from sightkit.plot.masks import class_palette
+from sightkit.report import segment as sections
+from sightkit.report.page import Page
 from sightkit.tasks.segment.segmenter import Segmenter
 
 MODELS = (Segmenter,)
@@ -44,6 +51,7 @@ def train(
     as_json: bool,
     *,
     features: str = "auto",
+    report: Page | None = None,
 ) -> None:
     started = time.perf_counter()
     check_output(output, "model", data, test)
@@ -65,18 +73,18 @@ def train(
     save(model.set_params(verbose=False), output)
     facts["training_images"] = len(kept)
     report_training(f"{len(model.classes_)} classes in {len(kept):,} images", started, output)
-    scores = {} if testing is None else _score(model, testing)
-    if not scores:
-        report_no_score(output)
+    if testing is not None:
+        _score(model, testing, facts, as_json, report)
+        return
+    report_no_score(output)
     if as_json:
-        print_json(facts | scores)
-    elif scores:
-        _print_scores(scores)
+        print_json(facts)
+    if report:
+        sections.add_training_masks(report, model, training, kept)
 
 
-def evaluate(model: Segmenter, data: Path, as_json: bool) -> None:
-    testing = _load_test(data, model.names_ or {}, model.colors_)
-    (print_json if as_json else _print_scores)(_score(model, testing))
+def evaluate(model: Segmenter, data: Path, as_json: bool, *, report: Page | None = None) -> None:
+    _score(model, _load_test(data, model.names_ or {}, model.colors_), {}, as_json, report)
 
 
 def predict(
@@ -89,7 +97,7 @@ def predict(
 ) -> None:
     images = drawing.images_to_draw(sources, draw, masks=output)
     targets = dict(zip(images, drawing.mask_names(output, images), strict=True))
-    palette = drawing.class_palette(model.colors_)
+    palette = class_palette(model.colors_)
 
     def write(some: list[Path]) -> list[list[int]]:
         encoded, areas = model._each(some, finish=partial(drawing.encode_mask, palette)), []
@@ -144,14 +152,19 @@ def _load_test(path: Path, names: dict[int, str], colors: Any) -> MaskedImages:
     return data
 
 
-def _score(model: Segmenter, data: MaskedImages) -> dict[str, Any]:
-    scores, kept = without_unreadable(
-        data.images, lambda kept: model.evaluate(pick(data.images, kept), pick(data.masks, kept))
-    )
+def _score(
+    model: Segmenter, data: MaskedImages, facts: dict[str, Any], as_json: bool, page: Page | None
+) -> None:
+    def count(kept: list[int]) -> Any:
+        each = model._count_each(pick(data.images, kept), pick(data.masks, kept))
+        return sparse.vstack([sparse.csr_array(own.reshape(1, -1)) for own in each])
+
+    counts, kept = without_unreadable(data.images, count)
+    scores = SegmentationScores.of(counts.sum(axis=0).reshape(VOID, -1))
     if unknown := np.setdiff1d(scores.classes, model.classes_).tolist():
         note(f"warning: the model lacks the classes {unknown}, whose pixels count as wrong")
     columns = (scores.classes, scores.pixels, scores.accuracies, scores.ious)
-    return {
+    summary = facts | {
         "pixel_accuracy": scores.pixel_accuracy,
         "class_accuracy": scores.class_accuracy,
         "mean_iou": scores.mean_iou,
@@ -168,6 +181,10 @@ def _score(model: Segmenter, data: MaskedImages) -> dict[str, Any]:
         ],
         "skipped": skipped_names(data.images, kept),
     }
+    (print_json if as_json else _print_scores)(summary)
+    if page:
+        scored = replace(data, images=pick(data.images, kept), masks=pick(data.masks, kept))
+        sections.add_masks(page, model, scored, counts, summary)
 
 
 def _print_scores(scores: dict[str, Any]) -> None:

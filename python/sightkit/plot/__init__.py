@@ -8,6 +8,7 @@ from sightkit.plot.curves import precision_recall, tuning
 from sightkit.plot.errors import confusion, mistakes
 from sightkit.plot.found import detections, poses
 from sightkit.plot.learned import filters, springs
+from sightkit.plot.masks import overlay
 from sightkit.plot.plane import boundary
 from sightkit.plot.vocabulary import words
 
@@ -19,6 +20,7 @@ __all__ = [
     "missed",
     "mistakes",
     "outcomes",
+    "overlay",
     "poses",
     "precision_recall",
     "springs",

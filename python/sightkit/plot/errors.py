@@ -52,7 +52,7 @@ def confusion(
     _draw_cells(ax, shares, table if sample_weight is None else 100 * shares)
     labels = [short(name) for name in names[shown]]
     columns = [*labels, "(all others)"][: table.shape[1]]
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     is_long = max(map(len, columns)) > 3
     ax.set_xticks(range(len(columns)), columns, **PLAIN, **slant if is_long else {})
     ax.set_yticks(range(count), labels, **PLAIN)
@@ -71,14 +71,14 @@ def _most_confused(pairs: Ids, weights: Doubles, classes: int, most: int) -> Ids
 
 def _draw_cells(ax: "Axes", shares: Doubles, numbers: Doubles) -> None:
     """The root of a share sets its shade, so that small confusions can be seen."""
-    shades, is_right = 0.85 * np.sqrt(shares), np.eye(*shares.shape, dtype=bool)
+    shades, is_right = 0.85 * np.sqrt(shares), np.eye(len(shares), shares.shape[1]) > 0
     maps = matplotlib("cm")
     colours = np.where(is_right[..., None], maps.Blues(shades), maps.Reds(shades))
     colours[shares == 0] = 1
     ax.imshow(colours, interpolation="nearest")
     rows, columns = (np.arange(side + 1) - 0.5 for side in shares.shape)
-    ax.hlines(rows, *columns[[0, -1]], colors="0.9", lw=0.6)
-    ax.vlines(columns, *rows[[0, -1]], colors="0.9", lw=0.6)
+    ax.hlines(rows, columns[0], columns[-1], colors="0.9", lw=0.6)
+    ax.vlines(columns, rows[0], rows[-1], colors="0.9", lw=0.6)
     ax.set(xlim=columns[[0, -1]], ylim=rows[[-1, 0]])
     size = "medium" if len(shares) <= 8 else "small" if numbers.max() < 1000 else "x-small"
     for row, column in np.argwhere(numbers > 0.5):

@@ -10,12 +10,10 @@ from sightkit._base.boxes import Detections
 from sightkit._base.colours import colour
 from sightkit.io.images import read_image
 from sightkit.plot.canvas import PLAIN, bare_axes, matplotlib, short
-from sightkit.plot.tiles import size_of
+from sightkit.plot.tiles import LARGEST_SIDE, size_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-_LARGEST_SIDE = 2048  # Pixels that are drawn. Coordinates stay those of the whole image.
 
 
 def detections(
@@ -83,7 +81,7 @@ def poses(
 
 def _show(image: Any, ax: "Axes | None") -> "Axes":
     """Whole numbers lie on the edges of pixels, as they do in boxes."""
-    pixels, (width, height) = read_image(image, _LARGEST_SIDE), size_of(image)
+    pixels, (width, height) = read_image(image, LARGEST_SIDE), size_of(image)
     ax = bare_axes(ax)
     ax.imshow(pixels, "gray", vmin=0, vmax=255, extent=(0, width, height, 0))
     ax.autoscale(False)

@@ -44,7 +44,10 @@ def boundary(
     ax, extent = axes(ax), (xs[0], xs[-1], ys[0], ys[-1])
     ax.imshow(0.78 + 0.22 * colours[winners, :3], origin="lower", extent=extent, aspect="auto")
     dots = [
-        (ax.scatter(*points[labels == name].T, 22, [own], ec="0.2", lw=0.5, zorder=3), short(name))
+        (
+            ax.scatter(*points[labels == name].T, s=22, color=own, ec="0.2", lw=0.5, zorder=3),
+            short(name),
+        )
         for name, own in zip(classes, colours, strict=True)
     ]
     entries: list[tuple[Any, str]] = [*dots] if len(dots) <= _CLASSES_NAMED else []
@@ -61,7 +64,7 @@ def boundary(
             ax.contour(xs, ys, winners == number, [0.5], colors="k", linewidths=0.7)
     if is_svm:
         rows = _support(model, machine, points, labels)
-        rings = ax.scatter(*points[rows].T, 90, fc="none", ec="k", lw=0.8, zorder=4)
+        rings = ax.scatter(*points[rows].T, s=90, fc="none", ec="k", lw=0.8, zorder=4)
         entries.append((rings, "Support vectors"))
     add_legend(ax, entries, beside=True)
     return ax

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SIDE = 216  # Pixels along a tile's longer side.
+LARGEST_SIDE = 2048  # Of a whole image in a plot. Coordinates stay those of the original.
 _CONTEXT = 1.4  # The side of a close-up, in longer sides of its box.
 _BLOCKY_ZOOM = 3  # From here on, an enlarged picture shows its pixels.
 _GAP, _LINE = 0.06, 0.14  # In sides of a tile.
@@ -30,6 +31,7 @@ class Tile(NamedTuple):
     picture: Image.Image
     caption: Sequence[str]
     image: int | None = None  # The position of the image that it shows.
+    key: Sequence[tuple[str, str]] = ()  # Colours and their names, for a report.
 
 
 class CloseUp(NamedTuple):
@@ -111,14 +113,16 @@ def draw_tiles(tiles: Sequence[Tile], ax: "Axes | None") -> "Axes":
         ax.text(0.5, 0.5, "None", ha="center", color="0.4", transform=ax.transAxes)
         return ax
     cell = np.array([1 + _GAP, 1 + _GAP + _LINE * max(len(tile.caption) for tile in tiles)])
-    room = ax.get_position(original=True).size * ax.figure.bbox.size * 72 / ax.figure.dpi
+    room = (
+        np.multiply(ax.get_position(original=True).size, ax.figure.bbox.size) * 72 / ax.figure.dpi
+    )
 
     def points_per_side(columns: int) -> float:
         return float(np.min(room / cell / (columns, math.ceil(len(tiles) / columns))))
 
     columns = max(range(1, len(tiles) + 1), key=points_per_side)
     style = {"fontsize": min(_LARGEST_FONT, 0.08 * points_per_side(columns)), **PLAIN}
-    for number, (picture, caption, _) in enumerate(tiles):
+    for number, (picture, caption, *_) in enumerate(tiles):
         x, y = cell * divmod(number, columns)[::-1] + (0.5, 1)
         width, height = np.divide(picture.size, max(picture.size))
         ax.imshow(np.asarray(picture), extent=(x - width / 2, x + width / 2, y, y - height))

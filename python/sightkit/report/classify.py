@@ -83,12 +83,14 @@ def add_tags(
     add_curves(page, len(classes), "", decisions, truth, names)
     has, given = truth > 0, (decisions > 0) & (truth >= 0)
     margins = np.where(has != given, np.nan_to_num(abs(decisions)), 0).max(axis=1)
-    lists = ([[names[i] for i in row.nonzero()[0]] for row in flags] for flags in (has, given))
+    true, found = (
+        [[names[i] for i in row.nonzero()[0]] for row in flags] for flags in (has, given)
+    )
     page.add_tiles(
         "Worst mistakes",
         f"Images with a missed or a wrong tag: {(has != given).any(axis=1).sum():,}. The most "
         "confident come first.",
-        mistake_tiles(data.images, next(lists), next(lists), margins, TILES),
+        mistake_tiles(data.images, true, found, margins, TILES),
         data.images,
     )
 

@@ -77,7 +77,9 @@ class Page:
     ) -> None:
         """`images` are those that the tiles point to. Without tiles, there is no section."""
         names = _file_names(images, {tile.image for tile in tiles if tile.image is not None})
-        shown = [(jpeg(tile.picture), tile.caption, names.get(tile.image)) for tile in tiles]
+        shown = [
+            (jpeg(tile.picture), tile.caption, tile.key, names.get(tile.image)) for tile in tiles
+        ]
         if shown:
             self.sections.append({"title": title, "text": text, "tiles": shown, "size": size})
 

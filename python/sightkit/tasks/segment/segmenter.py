@@ -145,10 +145,8 @@ class Segmenter(Estimator):
 
     def evaluate(self, images: Images, masks: Sequence[Any] | NDArray[Any]) -> SegmentationScores:
         """All the figures of `metrics.score_segmentation`, without keeping the label maps."""
-        self._derived()
         with showing_progress(self.verbose):
-            counts = map_images(self._count, check_examples(images, masks, self.colors_), "Scoring")
-            return SegmentationScores.of(sum(counts))
+            return SegmentationScores.of(sum(self._count_each(images, masks)))
 
     def _fit(self, examples: list[Example]) -> None:
         import_extra("skimage", "all")
@@ -194,6 +192,10 @@ class Segmenter(Estimator):
             return finish(self._paint(probabilities, map_tiles, image))
 
         return map_images(work, check_images(images), "Segmenting")
+
+    def _count_each(self, images: Images, masks: Sequence[Any] | NDArray[Any]) -> Iterator[Any]:
+        self._derived()
+        return map_images(self._count, check_examples(images, masks, self.colors_), "Scoring")
 
     def _count(self, map_tiles: TileMap, example: Example) -> Any:
         pixels, labels = example.read()

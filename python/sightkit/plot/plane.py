@@ -43,9 +43,18 @@ def boundary(
     colours = matplotlib("colors").to_rgba_array([colour(n) for n in range(len(classes))])
     ax, extent = axes(ax), (xs[0], xs[-1], ys[0], ys[-1])
     ax.imshow(0.78 + 0.22 * colours[winners, :3], origin="lower", extent=extent, aspect="auto")
+    across, up = points.T
     dots = [
         (
-            ax.scatter(*points[labels == name].T, s=22, color=own, ec="0.2", lw=0.5, zorder=3),
+            ax.scatter(
+                across[labels == name],
+                up[labels == name],
+                s=22,
+                color=own,
+                ec="0.2",
+                lw=0.5,
+                zorder=3,
+            ),
             short(name),
         )
         for name, own in zip(classes, colours, strict=True)
@@ -64,7 +73,7 @@ def boundary(
             ax.contour(xs, ys, winners == number, [0.5], colors="k", linewidths=0.7)
     if is_svm:
         rows = _support(model, machine, points, labels)
-        rings = ax.scatter(*points[rows].T, s=90, fc="none", ec="k", lw=0.8, zorder=4)
+        rings = ax.scatter(across[rows], up[rows], s=90, fc="none", ec="k", lw=0.8, zorder=4)
         entries.append((rings, "Support vectors"))
     add_legend(ax, entries, beside=True)
     return ax

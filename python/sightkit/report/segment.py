@@ -22,8 +22,18 @@ _FIGURES = {
     "mean_iou": "Mean IoU",
 }
 _OVERLAYS, _SIDE, _GAP = 8, 320, 6
-_CLASSES_NAMED = 8
-_SIDES = "The truth is on the left, and the answer on the right. Unlabelled pixels are untinted."
+_DISTINCT = [
+    (0, 110, 255),
+    (255, 140, 0),
+    (0, 200, 60),
+    (240, 0, 30),
+    (0, 235, 235),
+    (255, 240, 0),
+    (255, 90, 230),
+    (110, 0, 190),
+]
+_REST = (110, 60, 20)
+_SIDES = "The truth is on the left, and the answer on the right. Unlabelled pixels stay grey."
 
 
 def add_masks(
@@ -82,19 +92,23 @@ def _add_model(page: Page, model: Any) -> None:
 
 
 def _tiles(model: Any, data: MaskedImages, captions: dict[int, str]) -> list[Tile]:
-    palette, names = class_palette(model.colors_), data.names | (model.names_ or {})
+    names = data.names | (model.names_ or {})
     answers = model._each([data.images[i] for i in captions], finish=_thinned)
     found = dict(zip(captions, answers, strict=True))
 
     def tile(image: int) -> Tile:
-        picture = thumbnail(data.images[image], _SIDE)
+        picture = thumbnail(data.images[image], _SIDE).convert("L")  # Its colours would mislead.
         maps = (_thinned(read_mask(data.masks[image], model.colors_)), found[image])
+        present, palette = largest_classes(*maps), class_palette(model.colors_)
+        if len(model.classes_) > len(_DISTINCT):  # Then each picture deals out its own colours.
+            for place, number in enumerate(present):
+                palette[number] = _DISTINCT[place] if place < len(_DISTINCT) else _REST
         pair = Image.new("RGB", (2 * picture.width + _GAP, picture.height), "white")
         for side, labels in enumerate(maps):
             pair.paste(tinted(picture, labels, palette), (side * (picture.width + _GAP), 0))
         key = [
             (f"#{bytes(palette[number]).hex()}", names.get(number, str(number)))
-            for number in largest_classes(*maps)[:_CLASSES_NAMED]
+            for number in present[: len(_DISTINCT)]
         ]
         return Tile(pair, [captions[image]], image, key)
 

@@ -10,6 +10,7 @@ from sightkit._base.parallel import map_items
 from sightkit._base.rows import Doubles, Ids
 from sightkit.arrays.quantize import quantize
 from sightkit.encoders.base import Encoder
+from sightkit.features.base import with_channels
 from sightkit.features.dense_sift import DenseSIFT
 from sightkit.features.local import LocalFeatures
 from sightkit.features.patches import Patches
@@ -24,7 +25,7 @@ _SIFT_CELLS, _KEYPOINT_SCALES, _TEXTON_SCALES = 4, 12, 4  # The side of a patch 
 class WordExamples(NamedTuple):
     """What one image offers: for each word that it has, the patch nearest to the word's centre."""
 
-    pixels: Pixels
+    pixels: Pixels  # Grey, if the extractor sees no colour.
     words: Ids
     counts: Ids  # Of the word among the sampled descriptors.
     distances: Doubles
@@ -64,6 +65,7 @@ def _examples_in(encoder: Encoder, image: Any) -> WordExamples | None:
     order = np.argsort(distances, kind="stable")
     present, firsts, counts = np.unique(words[order], return_index=True, return_counts=True)
     best, kept = order[firsts], read_image(pixels, _SIDE_KEPT)
+    kept = with_channels(kept, bool(getattr(encoder.features, "color", True)))
     halves = _patch_sides(encoder.features, local)[chosen[best], None] / 2
     size = np.tile(kept.shape[1::-1], 2)
     boxes = np.hstack([xy[best] - halves, xy[best] + halves]) / np.tile(local.image_size, 2)

@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Any
 
-from PIL import Image, ImageEnhance, ImageStat
+import numpy as np
+from PIL import Image
 
 from sightkit._base.checks import check_whole
 from sightkit.encoders.examples import find_encoder, word_examples
@@ -56,5 +57,7 @@ def word_tiles(model: Any, images: Images, count: int) -> list[Tile]:
 
 def _stretched(patch: Image.Image) -> Image.Image:
     """Descriptors mostly ignore contrast, so a faint patch would hide what it has in common."""
-    contrast = max(ImageStat.Stat(patch.convert("L")).stddev[0], _CONTRAST / _MOST_GAIN)
-    return ImageEnhance.Contrast(patch).enhance(max(1, _CONTRAST / contrast))
+    values = np.asarray(patch, float)
+    mean = values.mean(axis=(0, 1))
+    gain = max(1, _CONTRAST / max((values - mean).std(), _CONTRAST / _MOST_GAIN))
+    return Image.fromarray((mean + gain * (values - mean)).clip(0, 255).astype(np.uint8))

@@ -19,7 +19,7 @@ from sightkit.io.images import Pixels, read_image
 
 _DESCRIPTORS_PER_IMAGE = 2000
 _SIDE_KEPT = 1024  # Pixels. It bounds the memory of an encoder that shrinks nothing.
-_SIFT_CELLS, _KEYPOINT_SCALES, _TEXTON_SCALES = 4, 12, 4  # The side of a patch in those units.
+_SIFT_CELLS, _TEXTON_SCALES = 4, 4  # The side of a patch in those units.
 
 
 class WordExamples(NamedTuple):

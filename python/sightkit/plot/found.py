@@ -57,7 +57,7 @@ def poses(
 ) -> "Axes":
     """One pose, parts × 2, or several, with a line for each pair of `skeleton`. NaN is left out.
 
-    With `truth`, a white line leads from each keypoint to a cross at its true place.
+    With `truth`, a thin line leads from each keypoint to a cross at its true place.
     """
     points = np.array(keypoints, float, ndmin=3)
     if points.shape[2:] != (2,):

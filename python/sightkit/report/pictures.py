@@ -27,7 +27,12 @@ def chart(draw: Draw, inches: tuple[float, float]) -> str:
 def rendered(draw: Draw, pixels: tuple[int, int]) -> Image.Image:
     """For what has too many shapes for SVG, or shows a photograph."""
     inches = (pixels[0] / _DPI, pixels[1] / _DPI)
-    return Image.open(_saved(draw, inches, "tiff", 0)).convert("RGB")
+
+    def unframed(ax: Any) -> None:
+        draw(ax=ax)
+        ax.spines[:].set_visible(False)
+
+    return Image.open(_saved(unframed, inches, "tiff", 0)).convert("RGB")
 
 
 def jpeg(picture: Image.Image) -> str:

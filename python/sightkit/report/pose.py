@@ -17,7 +17,7 @@ from sightkit.report.pictures import rendered
 from sightkit.report.sections import add_filters
 
 _SIDE = 320
-_KEY = "A white line leads from a keypoint to its true place."
+_KEY = "A thin line leads from a keypoint to its true place."
 
 
 def add_poses(

@@ -85,6 +85,7 @@ void bind_features(py::module_& module);
 void bind_encode(py::module_& module);
 void bind_parts(py::module_& module);
 void bind_structures(py::module_& module);
+void bind_retrieve(py::module_& module);
 
 }  // namespace sightkit::bindings
 

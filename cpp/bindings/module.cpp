@@ -11,4 +11,5 @@ PYBIND11_MODULE(_sightkit_core, module) {
   bind_encode(module);
   bind_parts(module);
   bind_structures(module);
+  bind_retrieve(module);
 }

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from sightkit.features.dense_sift import DenseSIFT as DenseSIFT
     from sightkit.features.gist import GIST as GIST
     from sightkit.features.hog import HOG as HOG
+    from sightkit.features.keypoint_sift import KeypointSIFT as KeypointSIFT
     from sightkit.features.lbp import LBP as LBP
     from sightkit.features.local import LocalFeatures as LocalFeatures
     from sightkit.features.patches import Patches as Patches
@@ -52,6 +53,9 @@ if TYPE_CHECKING:
     from sightkit.tasks.detect.window import WindowDetector as WindowDetector
     from sightkit.tasks.pose.estimator import PoseEstimator as PoseEstimator
     from sightkit.tasks.regions import crop_regions as crop_regions
+    from sightkit.tasks.retrieve.index import ImageIndex as ImageIndex
+    from sightkit.tasks.retrieve.match import Match as Match
+    from sightkit.tasks.retrieve.pairs import match_images as match_images
     from sightkit.tasks.template import TemplateMatch as TemplateMatch
     from sightkit.tasks.template import match_template as match_template
 
@@ -73,11 +77,14 @@ _HOMES = {
     "GaussianMixture": "arrays.mixture",
     "HOG": "features.hog",
     "ImageClassifier": "tasks.classifier",
+    "ImageIndex": "tasks.retrieve.index",
     "KMeans": "arrays.kmeans",
     "KNeighborsClassifier": "arrays.neighbors.classifier",
+    "KeypointSIFT": "features.keypoint_sift",
     "LBP": "features.lbp",
     "LinearSVC": "arrays.svm.linear",
     "LocalFeatures": "features.local",
+    "Match": "tasks.retrieve.match",
     "NearestNeighbors": "arrays.neighbors.nearest",
     "PartDetector": "tasks.detect.parts",
     "PartTree": "arrays.structures.tree",
@@ -95,6 +102,7 @@ _HOMES = {
     "deskew": "features.tiny_image",
     "distance_transform": "arrays.structures.transform",
     "load": "io.models",
+    "match_images": "tasks.retrieve.pairs",
     "match_template": "tasks.template",
     "pairwise_distances": "arrays.distances",
     "pairwise_kernels": "arrays.kernels",

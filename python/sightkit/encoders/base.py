@@ -16,7 +16,7 @@ from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Floats, Rows, check_rows
 from sightkit.arrays.kmeans import KMeans
 from sightkit.features.base import ImageTransformer, check_levels, root_shares, unit
-from sightkit.features.local import Extractor, LocalFeatures
+from sightkit.features.local import Extractor, LocalFeatures, check_local
 from sightkit.features.patches import Patches
 from sightkit.io.images import check_images, read_image
 
@@ -27,7 +27,6 @@ _IMAGES_SAMPLED = 500  # At a time: more are read only if these have too few des
 _SAMPLE_SIZE, _SAMPLES_PER_CENTRE = 100_000, 30
 _KMEANS_ROUNDS = 20
 _POSITION_SHARE = 0.5  # Of the descriptors' spread, across the whole image.
-_NO_POSITIONS = np.empty((0, 2), np.float32)
 
 
 class Encoder(ImageTransformer):
@@ -157,22 +156,13 @@ class Encoder(ImageTransformer):
             item = (self.features_ or self.features).extract(read_image(item, self.max_side))
         elif isinstance(item, str | os.PathLike):
             raise ValueError("to encode images, pass an extractor such as features=DenseSIFT()")
-        is_placed = isinstance(item, LocalFeatures)
-        given = item.descriptors if is_placed else item
-        if given is None or np.size(given) == 0:  # OpenCV gives None.
-            return LocalFeatures(np.empty((0, 0), np.uint8), _NO_POSITIONS, (1, 1))
-        descriptors = check_rows(given, "descriptors").rows
-        if is_placed:
-            xy = check_rows(item.xy, "xy").rows.astype(np.float32, copy=False)
-            if xy.shape != (len(descriptors), 2):
-                raise ValueError(f"xy has shape {xy.shape} for {len(descriptors)} descriptors")
-            return LocalFeatures(descriptors, xy, item.image_size)
-        if self.levels > 0 or self.position:
+        local = check_local(item)
+        if len(local.xy) < len(local) and (self.levels > 0 or self.position):
             raise ValueError(
                 "a spatial pyramid, like position=True, needs positions: give LocalFeatures("
                 "descriptors, xy, image_size) for each image"
             )
-        return LocalFeatures(descriptors, _NO_POSITIONS, (1, 1))
+        return local
 
     def _sample_in_space(
         self, items: Sequence[Any], centres: int, generator: np.random.Generator

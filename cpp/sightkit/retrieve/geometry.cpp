@@ -4,6 +4,7 @@
 #include <complex>
 #include <optional>
 #include <random>
+#include <utility>
 
 #include "sightkit/parallel/pool.h"
 #include "sightkit/retrieve/plane_map.h"
@@ -21,6 +22,10 @@ constexpr float kLeastGain = 1.002f;
 // Inliers count once if they are within this share of an image, or this many of their own scales.
 // Their descriptors then cover mostly the same pixels, and match or fail together.
 constexpr float kApartShare = 0.02f, kApartScales = 6;
+// Among a few hundred pairs, this many inliers by luck are already as unlikely as that.
+constexpr Index kGranted = 4;
+constexpr double kNegligible = 1e-7;
+constexpr double kTwistShare = 0.2;  // Of random pairs, those whose turn and zoom suit a map.
 
 struct Seed {
   float following;
@@ -197,6 +202,22 @@ Index count_apart(std::vector<Pair> inliers, Size a, Size b) {
   return std::ssize(counted);
 }
 
+double log_factorial(Index n) {  // Stirling's, since lgamma is not safe on threads.
+  return n * std::log(n) - n + std::log(2 * std::numbers::pi * n) / 2;
+}
+
+// The inliers that luck may add, beyond those that any fit is granted. Each of the other pairs falls
+// on the map with about the share of the image that the tolerance covers, so their count is Poisson.
+Index lucky_inliers(Index others, double share) {
+  const double mean = others * std::min(share, 1.0);
+  Index count = std::max(kGranted, Index(mean));
+  for (double log_chance = count * std::log(mean) - mean - log_factorial(count);
+       log_chance > std::log(kNegligible);) {
+    log_chance += std::log(mean / double(++count));
+  }
+  return count - kGranted;
+}
+
 }  // namespace
 
 Fit fit_map(std::span<const Pair> pairs, Size a, Size b, const FitOptions& options) {
@@ -218,7 +239,13 @@ Fit fit_map(std::span<const Pair> pairs, Size a, Size b, const FitOptions& optio
   for (Index row = 0; const auto& [p, q] : inliers) {
     fit.inliers.row(row++) << p.x, p.y, p.scale, p.angle, q.x, q.y, q.scale, q.angle;
   }
-  fit.support = count_apart(std::move(inliers), a, b);
+  const auto covered = [](float unit, Size size) {
+    return std::numbers::pi * unit * unit / (double(size.width) * size.height);
+  };
+  const double share =
+      std::max(covered(unit_a, a), covered(unit_b, b)) * (table.has_twists() ? kTwistShare : 1);
+  const Index lucky = lucky_inliers(std::ssize(pairs) - std::ssize(inliers), share);
+  fit.support = std::max<Index>(1, count_apart(std::move(inliers), a, b) - lucky);
   return fit;
 }
 

@@ -32,7 +32,7 @@ struct FitOptions {
 struct Fit {
   Matrix<double> map;      // 3 x 3, from a to b. Its third row is positive at the inliers.
   Matrix<float> inliers;   // The frame in a and then the one in b. No rows if nothing fits.
-  Index support = 0;       // The inliers that lie apart from each other in both images.
+  Index support = 0;       // The inliers that lie apart in both images, less what luck explains.
 };
 
 // The pairs come likeliest first.

@@ -14,7 +14,7 @@ using Vote = Votes::Vote;
 
 constexpr Index kLanes = simd::kLanes<float>, kLongsPerLoad = simd::kLanes<std::int64_t>;
 constexpr Index kFeaturesAtOnce = 128, kVotesAtOnce = 8192;
-constexpr Index kLongsPerLine = 8, kLinesAhead = 16;
+constexpr Index kFeaturesPerLine = 4, kFeaturesAhead = 256;
 static_assert(kSignatureLongs == 2);
 
 // From one signature, repeated along `query`, to each of `kLanes`.
@@ -30,16 +30,47 @@ SIGHTKIT_INLINE inline simd::Floats distances(const std::uint64_t* signatures, s
   return simd::convert<float>(simd::every_second<0>(a, b) + simd::every_second<1>(a, b));
 }
 
+// Asks for the signatures of a run of words, a fixed way ahead of the scan. The lists are short and
+// far apart, so the hardware would not find them in time.
+class Lookahead {
+ public:
+  Lookahead(const InvertedFile& file, std::span<const Index> words) : file_(file), words_(words) {
+    for (Index n = 0; n < kFeaturesAhead; n += kLanes) step();
+  }
+
+  SIGHTKIT_INLINE void step() {
+    while (next_ >= end_) {
+      if (words_.empty()) return;
+      if (const Index word = words_.front(); word >= 0) {
+        next_ = file_.start(word);
+        end_ = file_.start(word + 1);
+      }
+      words_ = words_.subspan(1);
+    }
+    for (Index n = 0; n < kLanes; n += kFeaturesPerLine) {
+      __builtin_prefetch(file_.signature(std::min(next_ + n, end_)));
+    }
+    file_.prefetch_image(next_);
+    next_ += kLanes;
+  }
+
+ private:
+  const InvertedFile& file_;
+  std::span<const Index> words_;
+  Index next_ = 0, end_ = 0;
+};
+
 // Calls found(feature, distance) for each feature of the word that lies within the limit.
 template <class Found>
 void scan(const InvertedFile& file, Index word, const std::uint64_t* signature, int limit,
-          Found found) {
+          Lookahead& ahead, Found found) {
   const simd::Longs query = simd::interleave<0>(simd::broadcast(std::int64_t(signature[0])),
                                                 simd::broadcast(std::int64_t(signature[1])));
   const simd::Floats most = simd::broadcast(float(limit));
   const Index end = file.start(word + 1), total = file.feature_count();
   std::uint64_t last[kLanes * kSignatureLongs];
   for (Index first = file.start(word); first < end; first += kLanes) {
+    ahead.step();
     const std::uint64_t* stored = file.signature(first);
     if (first + kLanes > total) [[unlikely]] {  // Other lists may be read past their ends.
       std::fill(std::copy(stored, file.signature(total), last), std::end(last), 0);
@@ -50,15 +81,6 @@ void scan(const InvertedFile& file, Index word, const std::uint64_t* signature, 
       const int lane = std::countr_zero(near);
       if (first + lane < end) found(first + lane, apart[lane]);
     }
-  }
-}
-
-// The hardware follows a list by itself, but only once it has missed the start.
-void prefetch_list(const InvertedFile& file, Index word) {
-  const std::uint64_t* first = file.signature(file.start(word));
-  const Index longs = file.signature(file.start(word + 1)) - first;
-  for (Index at = 0; at < std::min(longs, kLinesAhead * kLongsPerLine); at += kLongsPerLine) {
-    __builtin_prefetch(first + at);
   }
 }
 
@@ -74,26 +96,19 @@ bool absorb(Vote& vote, const Vote& next) {
 std::vector<Vote> collect(const InvertedFile& file, const FeatureView& query, Index begin,
                           Index end, std::span<const float> kernel) {
   const int limit = int(kernel.size()) - 1;
-  std::vector<Vote> votes, fresh;
   const Index each = query.words.cols(), *words = query.words.data();
-  for (Index i = begin; i < end; ++i) {
-    fresh.clear();
-    for (Index probe = i * each; probe < (i + 1) * each; ++probe) {
-      if (probe + 1 < end * each && words[probe + 1] >= 0) prefetch_list(file, words[probe + 1]);
-      if (words[probe] < 0) continue;
-      const float weight = file.weight(words[probe]);
-      scan(file, words[probe], query.signatures.data() + probe * kSignatureLongs, limit,
-           [&](Index feature, float distance) {
-             const float agreement = kernel[int(distance)];
-             file.prefetch_image(feature);
-             fresh.push_back(
-                 {0, std::int32_t(i), std::uint32_t(feature), weight, agreement, agreement});
-           });
-    }
-    for (Vote vote : fresh) {
-      vote.image = file.image(vote.feature);
-      if (votes.empty() || !absorb(votes.back(), vote)) votes.push_back(vote);
-    }
+  Lookahead ahead(file, {words + begin * each, words + end * each});
+  std::vector<Vote> votes;
+  for (Index probe = begin * each; probe < end * each; ++probe) {
+    if (words[probe] < 0) continue;
+    const auto from = std::int32_t(probe / each);
+    const float weight = file.weight(words[probe]);
+    scan(file, words[probe], query.signatures.data() + probe * kSignatureLongs, limit, ahead,
+         [&](Index feature, float distance) {
+           const float agreement = kernel[int(distance)];
+           const Vote vote{file.image(feature), from, std::uint32_t(feature), weight, agreement, agreement};
+           if (votes.empty() || !absorb(votes.back(), vote)) votes.push_back(vote);
+         });
   }
   return votes;
 }
@@ -106,17 +121,18 @@ class Tally {
     table_.assign(size, {});
     const auto entry_of = [&](const Vote& vote) -> Entry& {
       std::uint32_t at = std::uint64_t{vote.feature * kScatter} * size >> 32;
-      while (table_[at].best && table_[at].best->feature != vote.feature) at = (at + 1) % size;
+      while (table_[at].best && table_[at].best->feature != vote.feature) at = (at + 1) & (size - 1);
       return table_[at];
     };
-    for (const Vote& vote : votes) {
-      Entry& entry = entry_of(vote);
+    entries_.resize(votes.size());
+    for (Index i = 0; const Vote& vote : votes) {
+      Entry& entry = *(entries_[i++] = &entry_of(vote));
       entry.total += vote.agreement;
       if (!entry.best || vote.agreement > entry.best->agreement) entry.best = &vote;
     }
     double sum = 0;
-    for (Vote& vote : votes) {
-      const Entry& entry = entry_of(vote);
+    for (Index i = 0; Vote& vote : votes) {
+      const Entry& entry = *entries_[i++];
       const float share = vote.agreement * vote.agreement / std::sqrt(vote.total * entry.total);
       sum += share * vote.weight * query_weights[vote.from];
       vote.share = entry.best == &vote ? share : 0;
@@ -132,6 +148,7 @@ class Tally {
     float total = 0;
   };
   std::vector<Entry> table_;
+  std::vector<Entry*> entries_;
 };
 
 }  // namespace

@@ -11,7 +11,7 @@ from sightkit.tasks.retrieve.keypoints import is_within
 from sightkit.tasks.retrieve.match import BELIEVED, Fit, Match, as_match, score_of
 from sightkit.tasks.retrieve.quantizer import Entry
 
-WORDS_EACH = 3  # A query's descriptor looks in this many words, against their borders.
+WORDS_EACH = 4  # A query's descriptor looks in this many words, against their borders.
 KERNEL = np.linspace(1, 0, 50, endpoint=False, dtype=np.float32) ** 3
 _MOST_EXPANDED = 5
 

@@ -63,7 +63,8 @@ void bind_inverted_file(py::module_& module) {
 
 void bind_votes(py::module_& module) {
   py::class_<Votes>(module, "Votes", py::module_local())
-      .def(py::init([](const InvertedFile& file, const FeatureView& query, std::span<const float> kernel) {
+      .def(py::init([](const InvertedFile& file, const FeatureView& query,
+                       std::span<const float> kernel) {
              const WithoutGil guard;
              return new Votes(file, query, kernel);
            }),

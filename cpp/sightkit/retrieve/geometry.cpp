@@ -123,8 +123,8 @@ class Fitter {
       linear = to * from.inverse();
     }
     const Eigen::Vector2d a = table_.a(i), b = table_.b(i);
-    return {a.x(), a.y(),
-            {linear(0, 0), linear(0, 1), b.x(), linear(1, 0), linear(1, 1), b.y(), 0, 0}};
+    return {
+        a.x(), a.y(), {linear(0, 0), linear(0, 1), b.x(), linear(1, 0), linear(1, 1), b.y(), 0, 0}};
   }
 
   std::optional<PlaneMap> sample(std::span<const Index> followers, Index most) {
@@ -206,10 +206,11 @@ double log_factorial(Index n) {  // Stirling's, since lgamma is not safe on thre
   return n * std::log(n) - n + std::log(2 * std::numbers::pi * n) / 2;
 }
 
-// The inliers that luck may add, beyond those that any fit is granted. Each of the other pairs falls
-// on the map with about the share of the image that the tolerance covers, so their count is Poisson.
+// The inliers that luck may add, beyond those that any fit is granted. Each of the other pairs
+// falls on the map with about the share of the image that the tolerance covers, so their count is
+// Poisson.
 Index lucky_inliers(Index others, double share) {
-  const double mean = others * std::min(share, 1.0);
+  const double mean = others * std::fmin(share, 1.0);
   Index count = std::max(kGranted, Index(mean));
   for (double log_chance = count * std::log(mean) - mean - log_factorial(count);
        log_chance > std::log(kNegligible);) {
@@ -222,6 +223,9 @@ Index lucky_inliers(Index others, double share) {
 
 Fit fit_map(std::span<const Pair> pairs, Size a, Size b, const FitOptions& options) {
   require(options.tolerance > 0 && options.attempts > 0, "a fit needs a tolerance and an attempt");
+  for (const float side : {a.width, a.height, b.width, b.height}) {
+    require(side > 0 && side < kInfinity<float>, "both images need a size");
+  }
   Fit fit{Matrix<double>::Identity(3, 3), Matrix<float>(0, 8)};
   if (std::ssize(pairs) < kFewestInliers) return fit;
   const float unit_a = std::max(kLeastTolerance, float(options.tolerance) * a.longer());

@@ -26,13 +26,13 @@ struct FitOptions {
   MapKind kind = MapKind::homography;
   double tolerance = 0;  // How far an inlier may lie off, as a share of an image's longer side.
   int attempts = 1;      // The most seeds to grow.
-  int refinements = 0;  // Fresh starts from the best map's inliers.
+  int refinements = 0;   // Fresh starts from the best map's inliers.
 };
 
 struct Fit {
-  Matrix<double> map;      // 3 x 3, from a to b. Its third row is positive at the inliers.
-  Matrix<float> inliers;   // The frame in a and then the one in b. No rows if nothing fits.
-  Index support = 0;       // The inliers that lie apart in both images, less what luck explains.
+  Matrix<double> map;     // 3 x 3, from a to b. Its third row is positive at the inliers.
+  Matrix<float> inliers;  // The frame in a and then the one in b. No rows if nothing fits.
+  Index support = 0;      // The inliers that lie apart in both images, less what luck explains.
 };
 
 // The pairs come likeliest first.

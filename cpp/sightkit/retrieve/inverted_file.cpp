@@ -62,13 +62,16 @@ InvertedFile::InvertedFile(std::span<const Index> starts, std::span<const std::i
               are_lengths(sizes.data(), sizes.size()) && are_lengths(norms.data(), image_count()) &&
               are_lengths(weights.data(), word_count()),
           "each image needs a size and a norm, and each word a weight");
+  const auto numbers = as_array(images.data(), count);
+  require(count == 0 || (numbers.minCoeff() >= 0 && numbers.maxCoeff() < image_count()),
+          "a stored feature belongs to no image");
 }
 
 Postings InvertedFile::changed(std::span<const std::uint8_t> kept,
                                const std::vector<FeatureView>& added,
                                const MatrixView<float>& sizes) const {
   require(std::ssize(kept) == image_count() && sizes.rows() == std::ssize(added) &&
-              sizes.cols() == 2,
+              sizes.cols() == 2 && are_lengths(sizes.data(), sizes.size()),
           "each old image needs a mark, and each new one a size");
   std::vector<std::int32_t> numbers(image_count());
   std::int32_t next_number = 0;

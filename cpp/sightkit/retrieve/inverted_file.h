@@ -1,7 +1,7 @@
 // For each visual word, the stored features that have it: 26 bytes each, in the order of their
 // images. It only views its arrays, which may lie in a mapped file, and it never changes, so any
-// number of threads may search it. Opening it reads none of the features, so an image's number is
-// checked where it is used.
+// number of threads may search it. Opening it checks the arrays against each other, which reads
+// 4 bytes of each feature.
 #pragma once
 
 #include <vector>
@@ -64,12 +64,7 @@ class InvertedFile {
     return signatures_.data() + feature * signatures_.cols();
   }
   void prefetch_image(Index feature) const { __builtin_prefetch(&images_[feature]); }
-
-  std::int32_t image(Index feature) const {
-    const std::int32_t number = images_[feature];
-    require(number >= 0 && number < image_count(), "the index is damaged: a feature has no image");
-    return number;
-  }
+  std::int32_t image(Index feature) const { return images_[feature]; }
 
   Frame frame(Index feature, Index image) const {
     return PackedFrame::unpack(frames_.row(feature).data(), size(image));

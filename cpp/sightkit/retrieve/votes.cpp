@@ -106,7 +106,8 @@ std::vector<Vote> collect(const InvertedFile& file, const FeatureView& query, In
     scan(file, words[probe], query.signatures.data() + probe * kSignatureLongs, limit, ahead,
          [&](Index feature, float distance) {
            const float agreement = kernel[int(distance)];
-           const Vote vote{file.image(feature), from, std::uint32_t(feature), weight, agreement, agreement};
+           const Vote vote{file.image(feature), from,     std::uint32_t(feature), weight,
+                           agreement,           agreement};
            if (votes.empty() || !absorb(votes.back(), vote)) votes.push_back(vote);
          });
   }
@@ -121,7 +122,8 @@ class Tally {
     table_.assign(size, {});
     const auto entry_of = [&](const Vote& vote) -> Entry& {
       std::uint32_t at = std::uint64_t{vote.feature * kScatter} * size >> 32;
-      while (table_[at].best && table_[at].best->feature != vote.feature) at = (at + 1) & (size - 1);
+      while (table_[at].best && table_[at].best->feature != vote.feature)
+        at = (at + 1) & (size - 1);
       return table_[at];
     };
     entries_.resize(votes.size());

@@ -1,8 +1,8 @@
 // A query's similarity to every stored image: the cosine of TF-IDF vectors, under a match kernel.
 //
 // A query feature i and a stored one j of the same word agree by s = kernel[h], where their
-// signatures differ in h bits, and not at all past the kernel's end (Tolias, Avrithis and Jégou 2013).
-// In each image, i votes once, for the j that agrees best:
+// signatures differ in h bits, and not at all past the kernel's end (Tolias, Avrithis and Jégou
+// 2013). In each image, i votes once, for the j that agrees best:
 //
 //   weight(i) weight(j) s  sqrt(s / all that i agrees with there)  sqrt(s / all that votes for j).
 //
@@ -25,11 +25,11 @@ class Votes {
     std::uint32_t feature;
     float weight;  // Of the stored feature's word.
     float agreement;
-    float total;  // All that the query feature agrees with in the image.
+    float total;      // All that the query feature agrees with in the image.
     float share = 0;  // The agreement under both roots, or 0 if the feature has a better vote.
   };
 
-  // `file` must outlive this. 
+  // `file` must outlive this.
   Votes(const InvertedFile& file, const FeatureView& query, std::span<const float> kernel);
 
   const Array<float>& scores() const { return scores_; }

@@ -294,7 +294,9 @@ class Signer:
 class MapKind: ...
 
 class FitOptions:
-    def __init__(self, kind: MapKind, tolerance: float, attempts: int, refinements: int, /) -> None: ...
+    def __init__(
+        self, kind: MapKind, tolerance: float, attempts: int, refinements: int, /
+    ) -> None: ...
 
 def fit_map(
     a: NDArray[np.float32],

@@ -212,6 +212,61 @@ def score(
 
 
 @app.command()
+def index(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="The images in it and below it.")],
+    output: Annotated[Path, Option("--output", "-o", help="The index to write or update.")],
+    words: Annotated[
+        int | None, Option(min=1, help="The vocabulary's size.  [default: from the images]")
+    ] = None,
+    rebuild: Annotated[
+        bool, Option("--rebuild", help="Read every image again, and learn a new vocabulary.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Index images for `search`. A second run reads only those that are new or changed."""
+    from sightkit.cli.indexing import run_index
+
+    run_index(folder, output, words, rebuild, as_json)
+
+
+@app.command()
+def search(
+    index: Annotated[Path, Argument(metavar="INDEX", help="A file that `sightkit index` wrote.")],
+    images: Annotated[list[Path], Argument(metavar="IMAGE_OR_FOLDER...")],
+    k: Annotated[int, Option("-k", min=1, help="The most matches for each image.")] = 10,
+    box: Annotated[
+        tuple[float, float, float, float] | None,
+        Option(metavar="X0 Y0 X1 Y1", help="Look only for what this part of the image shows."),
+    ] = None,
+    min_score: Annotated[
+        float | None, Option(min=0, max=1, help="Give no match below this score.  [default: 0.5]")
+    ] = None,
+    raw: Annotated[bool, Option("--raw", help="Rank by similarity, and verify nothing.")] = False,
+    expand: Annotated[bool, Option("--expand", help="Also find what the matches match.")] = False,
+    draw: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Save each image here, beside its best match.")
+    ] = None,
+    output_format: Annotated[Format, Option("--format", case_sensitive=False)] = Format.table,
+    as_json: AsJson = False,
+) -> None:
+    """Say which indexed images show the same object or place, and where."""
+    from sightkit.cli.searching import run_search
+
+    shown = Format.json if as_json else output_format
+    run_search(
+        index,
+        images,
+        shown.value,
+        k=k,
+        box=box,
+        min_score=min_score,
+        raw=raw,
+        expand=expand,
+        draw=draw,
+    )
+
+
+@app.command()
 def info(
     model: Annotated[Path | None, Argument(metavar="[MODEL]")] = None, as_json: AsJson = False
 ) -> None:

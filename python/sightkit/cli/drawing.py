@@ -49,14 +49,14 @@ def _is_drawing_in(folder: Path, path: Path) -> bool:
 
 
 def save_drawings(
-    folder: Path, images: Sequence[Path], draw: Callable[[Image.Image, int], None]
+    folder: Path, images: Sequence[Path], draw: Callable[[Image.Image, int], Image.Image | None]
 ) -> None:
-    """`draw` gets each upright image with its position."""
+    """`draw` gets each upright image with its position. It draws on it, or returns another."""
     targets = _choose_names(folder, images)
 
     def save(position: int) -> None:
         picture = Image.fromarray(read_image(images[position])).convert("RGB")
-        draw(picture, position)
+        picture = draw(picture, position) or picture
         with replacing(targets[position], durable=False) as temporary:
             if targets[position].suffix.lower() in _JPEG_SUFFIXES:
                 picture.save(temporary, "JPEG", quality=92, subsampling=0, comment=_MARK)

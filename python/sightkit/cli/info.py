@@ -37,6 +37,10 @@ def _describe(path: Path) -> dict[str, Any]:
         facts |= {"poses": model.n_poses_, "poses_skipped": model.n_skipped_}
         facts["keypoints"] = model.names_ or list(range(len(model.keypoint_parts_)))
         facts["skeleton"] = [[int(end) for end in edge] for edge in model.skeleton_]
+    if hasattr(model, "n_stored_"):
+        facts |= {"images": len(model), "words": len(model.vocabulary_), "stored": model.n_stored_}
+    if hasattr(model, "folder_"):
+        facts["folder"] = model.folder_
     if hasattr(model, "classes_"):
         facts["classes"] = model.classes_.tolist()
     return facts

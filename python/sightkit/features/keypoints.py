@@ -50,7 +50,8 @@ def _mser(cv2: Any, grey: Pixels) -> Doubles:
     found = found[found[:, 2] > 0]
     # A region is often stable at several thresholds, and one of those is enough.
     cells = np.column_stack([found[:, :2] / 2, _LAYERS * np.log2(found[:, 2])]).round()
-    return found[np.unique(cells, axis=0, return_index=True)[1]]
+    distinct: Doubles = found[np.unique(cells, axis=0, return_index=True)[1]]
+    return distinct
 
 
 # Each gives rows of x, y, blur and strength, from the first pixel's centre as OpenCV counts.

@@ -1,7 +1,7 @@
 """The images of an index under their ids: an inverted file, and the changes that wait for it."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from threading import RLock
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sightkit import _native
+from sightkit._base.checks import check_whole
 from sightkit.tasks.retrieve.quantizer import Entry
 
 Id = str | int
@@ -38,11 +39,11 @@ class Catalogue:
         self._added: list[Entry] | None = None  # None if the snapshot is up to date.
         # In the order of the snapshot's images and then of the added ones.
         self._places = {name: place for place, name in enumerate(self._snapshot.ids)}
-        self._given = int(given)
+        self._given = check_whole(given, "the count of images", 0, 2**63)
 
     @classmethod
     def empty(cls, words: int) -> Self:
-        arrays = {
+        arrays: dict[str, NDArray[Any]] = {
             "starts": np.zeros(words + 1, np.int64),
             "images": np.empty(0, np.int32),
             "signatures": np.empty((0, _native.core.SIGNATURE_BITS // 64), np.uint64),
@@ -81,7 +82,9 @@ class Catalogue:
         """An entry of None is left out. Without ids, they count all the images ever given."""
         with self._lock:
             ids = range(self._given, self._given + len(entries)) if ids is None else ids
-            fresh = {name: entry for name, entry in zip(ids, entries, strict=True) if entry}
+            fresh = {
+                name: entry for name, entry in zip(ids, entries, strict=True) if entry is not None
+            }
             self.check_new(fresh)
             added = self._changes()
             first = len(self._snapshot.ids) + len(added)
@@ -92,17 +95,12 @@ class Catalogue:
 
     def remove(self, ids: Sequence[Id]) -> None:
         with self._lock:
-            self._check_known(ids)
+            for name in ids:
+                if name not in self._places:
+                    raise ValueError(f"the index has no id {name!r}")
             self._changes()
             for name in ids:
                 del self._places[name]
-
-    def rename(self, names: Mapping[Id, Id]) -> None:
-        with self._lock:
-            self._check_known(names)
-            self.check_new(name for name in names.values() if name not in names)
-            self._changes()
-            self._places = {names.get(name, name): place for name, place in self._places.items()}
 
     def snapshot(self) -> Snapshot:
         with self._lock:
@@ -113,11 +111,6 @@ class Catalogue:
     def _changes(self) -> list[Entry]:
         self._added = self._added or []
         return self._added
-
-    def _check_known(self, ids: Iterable[Id]) -> None:
-        for name in ids:
-            if name not in self._places:
-                raise ValueError(f"the index has no id {name!r}")
 
     def _apply(self, added: list[Entry]) -> None:
         old, ids = self._snapshot, list(self._places)

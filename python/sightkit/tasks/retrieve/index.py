@@ -1,37 +1,24 @@
 """An index of images, to find those that show the same thing as a query."""
 
-import itertools
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
-from typing import Any, Self, TypeVar
+from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sightkit._base.checks import Seed, check_seed, check_whole
 from sightkit._base.estimators import Estimator
-from sightkit._base.parallel import map_items
 from sightkit._base.progress import showing_progress
-from sightkit._base.rows import Rows
+from sightkit._base.rows import Doubles, Ids, Rows
 from sightkit.features.local import Extractor, LocalFeatures
 from sightkit.io.images import check_images
 from sightkit.tasks.retrieve import search
+from sightkit.tasks.retrieve.building import Builder, OnError
 from sightkit.tasks.retrieve.catalogue import Catalogue, Id, check_ids
-from sightkit.tasks.retrieve.keypoints import (
-    UNPLACED,
-    Keypoints,
-    check_box,
-    check_extractor,
-    find_keypoints,
-)
+from sightkit.tasks.retrieve.keypoints import UNPLACED, check_box, check_extractor, find_keypoints
 from sightkit.tasks.retrieve.match import BELIEVED, Match, check_min_score, fit_options
-from sightkit.tasks.retrieve.quantizer import Entry, Quantizer, learn_words, words_for
+from sightkit.tasks.retrieve.quantizer import Quantizer
 
-Result = TypeVar("Result")
-OnError = Callable[[OSError], object] | None
-
-_IMAGES_SAMPLED = 256  # At a time: more are read while they hold too few descriptors.
-_MOST_SAMPLES_PER_WORD = 24
 _ATTEMPTS = 2
 
 
@@ -63,9 +50,13 @@ class ImageIndex(Estimator):
     vocabulary_ : array, words × length
     n_stored_ : int
         The features of all the images.
+    folder_ : str
+        Only if `sightkit index` made it: the folder below which the ids are paths.
     """
 
     vocabulary_: Rows
+    folder_: str
+    stamps_: Ids  # For each file of that folder, a digest of its name and one of its state.
 
     def __init__(
         self,
@@ -101,24 +92,18 @@ class ImageIndex(Estimator):
         """
         items, names = self._check_items(images, ids)
         self._check_verification()
-        generator, extractor = check_seed(self.random_state), check_extractor(self.features)
-        found: dict[int, Keypoints | None] = {}
+        n_words = None if self.n_words is None else check_whole(self.n_words, "n_words", 1)
+        if n_words is not None and self.vocabulary is not None:
+            raise ValueError("give n_words or a vocabulary, not both")
+        generator = check_seed(self.random_state)
+        builder = Builder(check_extractor(self.features), items, on_error)
         with showing_progress(self.verbose):
-            words = self.vocabulary
-            if words is None:
-                found = self._sample(items, generator, on_error)
-                words = self._learn(found, len(items), generator)
-            elif self.n_words is not None:
-                raise ValueError("give n_words or a vocabulary, not both")
+            words = (
+                builder.learn(n_words, generator) if self.vocabulary is None else self.vocabulary
+            )
             quantizer = Quantizer.around(np.array(words), generator)
-            entries = {i: each and quantizer(each) for i, each in found.items()}
-            found.clear()
-            rest = [i for i in range(len(items)) if i not in entries]
-            enter = partial(_enter, extractor, quantizer)
-            entered = _map(enter, [items[i] for i in rest], on_error)
-            entries.update(zip(rest, entered, strict=True))
-        catalogue = Catalogue.empty(len(quantizer.words))
-        catalogue.add(names, [entries.pop(i) for i in range(len(items))])
+            catalogue = Catalogue.empty(len(quantizer.words))
+            catalogue.add(names, builder.entries(quantizer))
         catalogue.snapshot()
         self._forget()
         self.vocabulary_, self.directions_ = quantizer.words, quantizer.directions
@@ -133,19 +118,15 @@ class ImageIndex(Estimator):
         The arguments are those of `fit`. Default ids go on counting, and none is used twice. If an
         error is raised, nothing is added.
         """
-        enter = partial(_enter, check_extractor(self.features), self._derived())
-        items, names = self._check_items(images, ids)
+        quantizer, (items, names) = self._derived(), self._check_items(images, ids)
         self._catalogue.check_new(names or ())
+        builder = Builder(check_extractor(self.features), items, on_error)
         with showing_progress(self.verbose):
-            return self._catalogue.add(names, _map(enter, items, on_error))
+            return self._catalogue.add(names, builder.entries(quantizer))
 
     def remove(self, ids: Any) -> None:
         """Take out the image with this id, or those with these ids."""
         self._contents.remove(check_ids(ids))
-
-    def rename(self, ids: Mapping[Any, Any]) -> None:
-        """Change ids, from each key to its value."""
-        self._contents.rename(dict(zip(check_ids(ids), check_ids(ids.values()), strict=True)))
 
     def search(
         self,
@@ -180,16 +161,18 @@ class ImageIndex(Estimator):
         window = None if box is None else check_box(box)
         found = find_keypoints(check_extractor(self.features), image)
         index = self._catalogue.snapshot()
-        if (verify and not index.is_placed) or ((verify or box is not None) and found.size == UNPLACED):
+        needs_places = verify or window is not None
+        if (verify and not index.is_placed) or (needs_places and found.size == UNPLACED):
             raise ValueError(
                 "bare descriptors have no positions to verify or to put in a box: give "
                 "LocalFeatures(descriptors, xy, image_size) throughout, or verify=False"
             )
-        whole = np.array([0, 0, *found.size])
-        if window is not None:
-            window = window.clip(0, np.tile(found.size, 2))
-            if len(found.frames) and not (window[:2] < window[2:]).all():
-                raise ValueError(f"box {box!r} holds nothing of the {whole[2]:g}×{whole[3]:g} image")
+        if not len(found.frames):
+            return []
+        if window is None:
+            window = np.array([0, 0, *found.size])
+        else:
+            window = _clipped(window, *found.size)
             found = found.within(window)
         query = quantizer(found, search.WORDS_EACH)
         if not verify:
@@ -197,7 +180,7 @@ class ImageIndex(Estimator):
         fits = search.verified(index, query, max(count, k), options)
         if expand:
             fits = search.expanded(index, query, fits, max(count, k), options)
-        return search.as_matches(index, fits, whole if window is None else window, k, least)
+        return search.as_matches(index, fits, window, k, least)
 
     @property
     def ids_(self) -> list[Id]:
@@ -237,12 +220,21 @@ class ImageIndex(Estimator):
     def _derive(self) -> Quantizer:
         if len(self._catalogue.snapshot().arrays["weights"]) != len(self.vocabulary_):
             raise ValueError("the inverted file has other words than the vocabulary")
+        if hasattr(self, "folder_") and not (
+            isinstance(self.folder_, str) and self.stamps_.shape[1:] == (2,)
+        ):
+            raise ValueError("the folder's files are not described")
         return Quantizer(self.vocabulary_, self.directions_)
 
     def _check_items(self, images: Any, ids: Any) -> tuple[Sequence[Any], list[Id] | None]:
-        if isinstance(images, LocalFeatures) or (isinstance(images, np.ndarray) and images.ndim == 2):
-            raise ValueError("give a sequence with an item for each image: put a single one in a list")
-        items = check_images(images if self.features is not None else list(images))
+        if isinstance(images, LocalFeatures) or (
+            isinstance(images, np.ndarray) and images.ndim == 2
+        ):
+            raise ValueError(
+                "give a sequence with an item for each image: put a single one in a list"
+            )
+        is_stack = self.features is None and isinstance(images, np.ndarray)
+        items = check_images(list(images) if is_stack else images)
         names = None if ids is None else check_ids(ids)
         if names is not None and len(names) != len(items):
             raise ValueError(f"there are {len(items)} images but {len(names)} ids")
@@ -252,58 +244,9 @@ class ImageIndex(Estimator):
         options = fit_options(self.model, self.tolerance, _ATTEMPTS)
         return check_whole(self.shortlist, "shortlist", 1), options
 
-    def _words_wanted(self, features: float) -> int:
-        return words_for(features) if self.n_words is None else check_whole(self.n_words, "n_words", 1)
 
-    def _sample(
-        self, items: Sequence[Any], generator: np.random.Generator, on_error: OnError
-    ) -> dict[int, Keypoints | None]:
-        """The keypoints of enough random images, by position. Only these are ever held at once."""
-        find, order = partial(find_keypoints, check_extractor(self.features)), generator.permutation(len(items))
-        found: dict[int, Keypoints | None] = {}
-        held = 0
-        while len(found) < len(items) and held < _MOST_SAMPLES_PER_WORD * self._words_wanted(held * len(items) / max(len(found), 1)):
-            wave = order[len(found) :][:_IMAGES_SAMPLED].tolist()
-            found.update(zip(wave, _map(find, [items[i] for i in wave], on_error), strict=True))
-            held = sum(len(each.frames) for each in found.values() if each)
-        return found
-
-    def _learn(
-        self, found: dict[int, Keypoints | None], count: int, generator: np.random.Generator
-    ) -> Rows:
-        parts = [each.descriptors for each in found.values() if each and len(each.frames)]
-        if not parts:
-            raise ValueError("no image has any features: they are all flat, tiny or unreadable")
-        if len(widths := {part.shape[1] for part in parts}) > 1:
-            raise ValueError(f"descriptors must all have one length, not {sorted(widths)}")
-        # Copies of an image would make words of single descriptors.
-        sample = np.concatenate(list({part.tobytes(): part for part in parts}.values()))
-        words = min(self._words_wanted(len(sample) * count / len(found)), len(sample))
-        if len(sample) > _MOST_SAMPLES_PER_WORD * words:
-            sample = sample[generator.choice(len(sample), _MOST_SAMPLES_PER_WORD * words, False)]
-        return learn_words(sample, words, generator)
-
-
-def _enter(extractor: Extractor | None, quantizer: Quantizer, item: Any) -> Entry:
-    return quantizer(find_keypoints(extractor, item))
-
-
-def _or_error(function: Callable[[Any], Result], item: Any) -> Result | OSError:
-    try:
-        return function(item)
-    except OSError as error:
-        return error.with_traceback(None)
-
-
-def _map(
-    function: Callable[[Any], Result], items: Sequence[Any], on_error: OnError
-) -> list[Result | None]:
-    """None stands for a file that could not be read."""
-    if on_error is None:
-        return list(map_items(function, items, "Indexing images"))
-    results: list[Result | None] = []
-    for result in map_items(partial(_or_error, function), items, "Indexing images"):
-        if isinstance(result, OSError):
-            on_error(result)
-        results.append(None if isinstance(result, OSError) else result)
-    return results
+def _clipped(box: Doubles, width: float, height: float) -> Doubles:
+    clipped: Doubles = box.clip(0, [width, height] * 2)
+    if not (clipped[:2] < clipped[2:]).all():
+        raise ValueError(f"the box {box.tolist()} holds nothing of the {width:g}×{height:g} image")
+    return clipped

@@ -51,14 +51,19 @@ def match_images(
     min_score : float or None
         None gives the best map, however weak.
     """
-    options, least = fit_options(model, tolerance, _ATTEMPTS, _REFINEMENTS), check_min_score(min_score)
+    options, least = (
+        fit_options(model, tolerance, _ATTEMPTS, _REFINEMENTS),
+        check_min_score(min_score),
+    )
     if check_number(ratio, "ratio", 0, above=True) > 1:
         raise ValueError(f"ratio must be at most 1, not {ratio}")
     first, second = map_items(
         partial(find_keypoints, check_extractor(features)), [a, b], "Finding keypoints"
     )
     if UNPLACED in (first.size, second.size):
-        raise ValueError("matching needs positions: give LocalFeatures(descriptors, xy, image_size)")
+        raise ValueError(
+            "matching needs positions: give LocalFeatures(descriptors, xy, image_size)"
+        )
     here, there = pair_descriptors(first.descriptors, second.descriptors, ratio, bool(mutual))
     fit = _native.core.fit_map(
         first.frames[here], second.frames[there], first.size, second.size, options

@@ -16,6 +16,8 @@ SAMPLES_PER_WORD = 8
 _ROUNDS = 4
 _USUAL_WORDS, _MOST_WORDS = 2**14, 2**18
 _WORDS_PER_ROOT = 8
+# A signature's origin is its word, moved this share of the way to the mean of all words. A word
+# learned from one descriptor would otherwise leave that descriptor's signature to noise.
 _PULL = 0.15
 
 
@@ -49,9 +51,12 @@ def learn_words(sample: Rows, count: int, generator: np.random.Generator) -> Row
 class Quantizer:
     def __init__(self, words: Rows, directions: Floats) -> None:
         self._vocabulary = Vocabulary(words)
-        self.words, self.directions = self._vocabulary.words, directions
+        self.words = self._vocabulary.words
+        self.directions = check_rows(directions, "directions").rows.astype(np.float32, copy=False)
         mean = self.words.mean(axis=0, dtype=float)
-        self._signer = _native.core.Signer(directions, self.words + _PULL * (mean - self.words))
+        self._signer = _native.core.Signer(
+            self.directions, self.words + _PULL * (mean - self.words)
+        )
 
     @classmethod
     def around(cls, words: Any, generator: np.random.Generator) -> Self:
@@ -69,5 +74,7 @@ class Quantizer:
         rows = found.descriptors if len(found.descriptors) else self.words[:0]
         count = min(words_each, len(self.words))
         index = self._vocabulary.index_for(rows)
-        words = index.nearest(rows)[:, None] if count == 1 else index.top_k(rows, count, None, None)[1]
+        words = (
+            index.nearest(rows)[:, None] if count == 1 else index.top_k(rows, count, None, None)[1]
+        )
         return Entry(words, self._signer.sign(rows, words), found.frames, found.size)

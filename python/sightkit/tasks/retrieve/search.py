@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sightkit import _native
 from sightkit._base.rows import Doubles, Floats
@@ -12,6 +13,7 @@ from sightkit.tasks.retrieve.match import BELIEVED, Fit, Match, as_match, score_
 from sightkit.tasks.retrieve.quantizer import Entry
 
 WORDS_EACH = 4  # A query's descriptor looks in this many words, against their borders.
+# How well two signatures agree that differ in 0, 1 ... bits of 128. Unrelated ones differ in 64.
 KERNEL = np.linspace(1, 0, 50, endpoint=False, dtype=np.float32) ** 3
 _MOST_EXPANDED = 5
 
@@ -26,7 +28,9 @@ def verified(index: Snapshot, query: Entry, count: int, options: Any) -> dict[in
     """The fits of the `count` best images, best first. Equal ones keep their raw order."""
     votes = _native.core.Votes(index.file, query.view(), KERNEL)
     images = votes.best(count)
-    return _by_score(dict(zip(images.tolist(), votes.verify(images, query.size, options), strict=True)))
+    return _by_score(
+        dict(zip(images.tolist(), votes.verify(images, query.size, options), strict=True))
+    )
 
 
 def expanded(
@@ -58,7 +62,9 @@ def expanded(
         query.size,
     )
     found = fits | verified(index, richer, count + len(believed), options)
-    return believed | _by_score({image: fit for image, fit in found.items() if image not in believed})
+    return believed | _by_score(
+        {image: fit for image, fit in found.items() if image not in believed}
+    )
 
 
 def as_matches(
@@ -72,7 +78,7 @@ def _by_score(fits: dict[int, Fit]) -> dict[int, Fit]:
     return dict(sorted(fits.items(), key=lambda item: (-item[1][2], -len(item[1][1]))))
 
 
-def _carried(frames: Floats, matrix: Doubles) -> Doubles:
+def _carried(frames: Floats, matrix: NDArray[Any]) -> Doubles:
     """The frames under a homography. Those beyond its horizon are NaN."""
     x, y, scale, angle = frames.T.astype(float)
     u, v, w = matrix @ np.stack([x, y, np.ones(len(x))])

@@ -20,7 +20,7 @@ _SUPPORT_BELIEVED = 8
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """How a query corresponds to another image. It is false if no map between them was found.
+    """How a query corresponds to another image. It is false if nothing speaks for a match.
 
     Attributes
     ----------
@@ -45,6 +45,9 @@ class Match:
     homography: Doubles | None = field(default=None, repr=False)
     points: Floats = field(default_factory=lambda: np.empty((0, 2, 2), np.float32), repr=False)
     outline: Doubles = field(default_factory=lambda: np.empty((0, 2)), repr=False)
+
+    def __bool__(self) -> bool:
+        return self.score > 0
 
 
 def fit_options(model: str, tolerance: float, attempts: int, refinements: int = 0) -> Any:

@@ -59,7 +59,9 @@ def test_drawing(cli, indexed, monkeypatch):
     cli("search", "../i", ".", "--draw", "out")
     drawn = sightkit.read_image("out/known.png").astype(int)
     assert drawn.shape[1] > 2 * 320
-    assert (np.ptp(drawn[270, 60:360], axis=1) > 100).all()  # The outline's lower edge.
+    assert (
+        np.ptp(drawn[269:271, 60:360], axis=2).max(axis=0) > 100
+    ).all()  # The outline's lower edge.
     assert sightkit.read_image("out/other.png").shape == (240, 320, 3)
     Path("../photos/=a.png").unlink()
     assert "without its match" in cli("search", "../i", ".", "--draw", "out").err

@@ -26,10 +26,11 @@ def scores(stored, query, words, kernel):
     for entry in stored:
         theirs = weights[entry.words[:, 0]]
         apart = (own[:, :, None] != bits(entry.signatures)).sum(axis=-1)
-        agreement = (table[apart] * (query.words[..., None] == entry.words[:, 0])).sum(axis=1)
+        is_same = query.words[..., None] == entry.words[:, 0]
+        agreement = (table[apart] * is_same).reshape(len(own), -1)  # Ties go to the nearer word.
         voters = np.flatnonzero(agreement.any(axis=1))
-        chosen = agreement[voters].argmax(axis=1)
-        best = agreement[voters, chosen]
+        best = agreement[voters].max(axis=1)
+        chosen = agreement[voters].argmax(axis=1) % len(theirs)
         damping = np.sqrt(agreement[voters].sum(axis=1) * np.bincount(chosen, best)[chosen])
         total = (asked[voters] * theirs[chosen] * best**2 / damping).sum()
         found.append(total / (np.linalg.norm(asked) * np.linalg.norm(theirs)))

@@ -83,10 +83,13 @@ class KeypointSIFT(Estimator):
     def _describe(self, grey: Pixels, most: int, contrast: float) -> tuple[Floats, Floats]:
         """Rows of x, y, diameter and degrees, and the descriptors."""
         cv2 = import_extra("cv2", "opencv")
-        sift = cv2.SIFT_create(most, contrastThreshold=contrast * _range_used(grey))
+        # Upright keypoints are thinned first, and counted afterwards.
+        sift = cv2.SIFT_create(
+            0 if self.upright else most, contrastThreshold=contrast * _range_used(grey)
+        )
         is_dog = self.detector == "dog"
         points: Any = ()
-        if min(grey.shape) < _SMALLEST_SIDE:
+        if min(grey.shape) < _SMALLEST_SIDE or grey.min() == grey.max():
             pass
         elif is_dog and not self.upright:
             points, values = sift.detectAndCompute(grey, None)

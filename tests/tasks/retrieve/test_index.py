@@ -12,6 +12,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from sightkit import ImageIndex, KeypointSIFT, LocalFeatures, load, save
+from sightkit._base.parallel import map_items
 from sightkit.tasks.retrieve import building
 from tests.matrices import SEEDS
 from tests.reference.retrieve import corner_error
@@ -226,7 +227,7 @@ def test_dvd_covers(real_data):
     covers, photos = (
         sorted((real_data("dvd-covers") / part).iterdir()) for part in ("reference", "query")
     )
-    index, queries = ImageIndex().fit(covers), list(map(KeypointSIFT().extract, photos))
+    index, queries = ImageIndex().fit(covers), list(map_items(KeypointSIFT().extract, photos, ""))
     assert sum(ids(index.search(query, 1)) == [i] for i, query in enumerate(queries)) >= 99
     index.remove(range(50, 100))
     assert sum(bool(index.search(query)) for query in queries[50:]) <= 1

@@ -40,12 +40,11 @@ def test_signatures(every_level, length):
 def test_scores(every_level, seed):
     generator = np.random.default_rng(seed)
     stored = [entry(generator, count) for count in (1, 17, 64, 150, 3)]
-    # With several words, equally good votes may be chosen in another order than NumPy's.
-    for words_each, tolerance in [(1, 1e-5), (3, 0.03)]:
+    for words_each in (1, 3):
         query = entry(generator, 140, words_each)
         votes = _native.core.Votes(filed(stored).file, query.view(), KERNEL)
         expected = plain.scores(stored, query, WORDS, KERNEL)
-        np.testing.assert_allclose(votes.scores(), expected, rtol=tolerance)
+        np.testing.assert_allclose(votes.scores(), expected, rtol=1e-5)
         assert votes.best(3).tolist() == np.argsort(-votes.scores())[:3].tolist()
 
 

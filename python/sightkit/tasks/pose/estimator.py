@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sightkit._base.boxes import check_boxes
 from sightkit._base.checks import Seed, check_number, check_seed, check_whole
 from sightkit._base.estimators import Estimator
-from sightkit._base.parallel import map_items
+from sightkit._base.parallel import Portable, map_items
 from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Doubles, Ids
 from sightkit.io.images import Images, Pixels, check_images, read_image
@@ -136,7 +136,7 @@ class PoseEstimator(Estimator):
             raise ValueError(f"there are {len(images)} images but {len(regions)} boxes")
         with showing_progress(self.verbose):
             jobs = list(zip(images, regions, strict=True))
-            return np.array(list(map_items(self._find, jobs, "Finding poses")))
+            return np.array(list(map_items(Portable(lambda: self._find), jobs, "Finding poses")))
 
     def score(self, images: Images, keypoints: ArrayLike) -> float:
         """`metrics.pck` of the predictions."""

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from sightkit._base.parallel import map_items
+from sightkit._base.parallel import Portable, map_items
 from sightkit._base.rows import Rows
 from sightkit.features.local import Extractor
 from sightkit.tasks.retrieve.keypoints import Keypoints, find_keypoints
@@ -76,7 +76,7 @@ class Builder:
     ) -> dict[int, Result | None]:
         items = [self._items[place] for place in places]
         lenient = function if self._on_error is None else partial(_or_none, function)
-        results = dict(zip(places, map_items(lenient, items, label), strict=True))
+        results = dict(zip(places, map_items(Portable(lambda: lenient), items, label), strict=True))
         for place, result in results.items():
             if result is None and self._on_error:
                 try:  # Here again, since a worker of a cluster may only have lacked the file.

@@ -268,6 +268,20 @@ def test_poses_are_the_same(on_cluster):
         assert_array_equal(model.predict(images, boxes), expected)
 
 
+def test_an_index_is_the_same(on_cluster, photos, opened_here):
+    def work():
+        index = sightkit.ImageIndex().fit(photos[0][:12])
+        index.add([*photos[0][12:], "absent.png"], on_error=errors.append)
+        return index.contents_
+
+    errors = []
+    expected = work()
+    opened_here.clear()
+    with on_cluster():
+        assert_equal(work(), expected)
+    assert (opened_here, len(errors)) == (["absent.png"], 2)
+
+
 def test_a_network_runs_on_the_workers(on_cluster, photos, opened_here):
     model = sightkit.DeepFeatures(pytest.importorskip("torch").nn.Conv2d(3, 8, 5), 32)
     expected = model.fit_transform(photos[0])

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from sightkit.features.lbp import LBP as LBP
     from sightkit.features.local import LocalFeatures as LocalFeatures
     from sightkit.features.patches import Patches as Patches
+    from sightkit.features.superpixels import Superpixels as Superpixels
     from sightkit.features.textons import Textons as Textons
     from sightkit.features.tiny_image import TinyImage as TinyImage
     from sightkit.features.tiny_image import deskew as deskew
@@ -56,6 +57,7 @@ if TYPE_CHECKING:
     from sightkit.tasks.retrieve.index import ImageIndex as ImageIndex
     from sightkit.tasks.retrieve.match import Match as Match
     from sightkit.tasks.retrieve.pairs import match_images as match_images
+    from sightkit.tasks.segment.segmenter import Segmenter as Segmenter
     from sightkit.tasks.template import TemplateMatch as TemplateMatch
     from sightkit.tasks.template import match_template as match_template
 
@@ -92,6 +94,8 @@ _HOMES = {
     "PictorialStructure": "arrays.structures.pictorial",
     "PoseEstimator": "tasks.pose.estimator",
     "SVC": "arrays.svm.svc",
+    "Segmenter": "tasks.segment.segmenter",
+    "Superpixels": "features.superpixels",
     "TemplateMatch": "tasks.template",
     "Textons": "features.textons",
     "TinyImage": "features.tiny_image",

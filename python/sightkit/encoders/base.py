@@ -16,7 +16,7 @@ from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Floats, Rows, check_rows
 from sightkit.arrays.kmeans import KMeans
 from sightkit.features.base import ImageTransformer, check_levels, root_shares, unit
-from sightkit.features.local import Extractor, LocalFeatures, check_local
+from sightkit.features.local import NO_POSITIONS, Extractor, LocalFeatures, check_local
 from sightkit.features.patches import Patches
 from sightkit.features.regions import Regions
 from sightkit.io.images import Pixels, check_images, read_image
@@ -121,7 +121,7 @@ class Encoder(ImageTransformer):
 
     def _row_length(self) -> int:
         """That of the rows of `_finish_rows`."""
-        sums = self._derived()[0].encode(np.empty((0, 0), np.uint8), _NO_POSITIONS, 0, 1, 1)
+        sums = self._derived()[0].encode(np.empty((0, 0), np.uint8), NO_POSITIONS, 0, 1, 1)
         return int(self._finish_rows(sums).shape[1])
 
     def _fitting_features(self, item: Any) -> LocalFeatures:

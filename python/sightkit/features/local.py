@@ -8,7 +8,7 @@ import numpy as np
 from sightkit._base.rows import Floats, Rows, check_rows
 from sightkit.io.images import ImageSource
 
-_NO_POSITIONS = np.empty((0, 2), np.float32)
+NO_POSITIONS = np.empty((0, 2), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +46,10 @@ def check_local(item: Any) -> LocalFeatures:
     is_placed = isinstance(item, LocalFeatures)
     given = item.descriptors if is_placed else item
     if given is None or np.size(given) == 0:  # OpenCV gives None.
-        return LocalFeatures(np.empty((0, 0), np.uint8), _NO_POSITIONS, (1, 1))
+        return LocalFeatures(np.empty((0, 0), np.uint8), NO_POSITIONS, (1, 1))
     descriptors = check_rows(given, "descriptors").rows
     if not is_placed:
-        return LocalFeatures(descriptors, _NO_POSITIONS, (1, 1))
+        return LocalFeatures(descriptors, NO_POSITIONS, (1, 1))
     xy = check_rows(item.xy, "xy").rows.astype(np.float32, copy=False)
     if xy.shape != (len(descriptors), 2):
         raise ValueError(f"xy has shape {xy.shape} for {len(descriptors)} descriptors")

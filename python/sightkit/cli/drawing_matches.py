@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from sightkit._base.colours import colour
+from sightkit._base.text import printable
 from sightkit.cli.drawing import _line_width
-from sightkit.cli.output import printable
 from sightkit.tasks.retrieve.match import Match
 
 _MOST_LINES = 60  # More would hide the pictures.

@@ -12,6 +12,7 @@ from sightkit.metrics.pixels import (
 )
 from sightkit.metrics.protocols import ClassScores, DetectionScores
 from sightkit.metrics.ranking import average_precision, mean_average_precision, top_k_accuracy
+from sightkit.metrics.retrieval import retrieval_average_precision, retrieval_mean_average_precision
 
 __all__ = [
     "ClassScores",
@@ -24,6 +25,8 @@ __all__ = [
     "pck",
     "pck_per_joint",
     "pixel_accuracy",
+    "retrieval_average_precision",
+    "retrieval_mean_average_precision",
     "score_detections",
     "score_masks",
     "score_segmentation",

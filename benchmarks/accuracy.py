@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import sightkit
-from benchmarks import data, masks, poses
+from benchmarks import data, masks, poses, retrieval
 from sightkit import datasets, metrics
 from tests.pictures import boxes_of_masks, data_set
 
@@ -130,6 +130,10 @@ JOBS = {
     },
     "parse": poses.estimator,
     "parse-priors": poses.priors,
+    "dvd-covers": retrieval.covers,
+    "dvd-covers-absent": retrieval.absent_covers,
+    "dvd-covers-distractors": partial(retrieval.covers, retrieval.DISTRACTORS),
+    "oxford-affine": retrieval.corner_errors,
     "msrc21-pixels": partial(masks.segmenter, "auto"),
     "msrc21-instances": masks.instances,
     "scribbles-24-megapixels": masks.large_image,

@@ -86,6 +86,7 @@ void bind_encode(py::module_& module);
 void bind_segment(py::module_& module);
 void bind_parts(py::module_& module);
 void bind_structures(py::module_& module);
+void bind_retrieve(py::module_& module);
 
 }  // namespace sightkit::bindings
 

@@ -321,3 +321,46 @@ class Constellation(_PartModel):
         candidates: int,
         /,
     ) -> None: ...
+
+SIGNATURE_BITS: int
+_Fit: TypeAlias = tuple[_Doubles, NDArray[np.float32], int]
+
+class Signer:
+    def __init__(self, directions: NDArray[np.float32], origins: NDArray[Any], /) -> None: ...
+    def sign(self, descriptors: NDArray[Any], words: _Ids, /) -> NDArray[np.uint64]: ...
+
+class MapKind: ...
+
+class FitOptions:
+    def __init__(
+        self, kind: MapKind, tolerance: float, attempts: int, refinements: int, /
+    ) -> None: ...
+
+def fit_map(
+    a: NDArray[np.float32],
+    b: NDArray[np.float32],
+    size_a: Sequence[float],
+    size_b: Sequence[float],
+    options: FitOptions,
+    /,
+) -> _Fit: ...
+
+class FeatureView:
+    def __init__(
+        self, words: _Ids, signatures: NDArray[np.uint64], frames: NDArray[np.float32], /
+    ) -> None: ...
+
+class InvertedFile:
+    def __init__(self, **arrays: NDArray[Any]) -> None: ...
+    def changed(
+        self, kept: NDArray[np.uint8], added: Sequence[FeatureView], sizes: NDArray[np.float32], /
+    ) -> dict[str, NDArray[Any]]: ...
+    def features_of(
+        self, images: _Ids, /
+    ) -> tuple[_Ids, NDArray[np.uint64], NDArray[np.float32], _Ids]: ...
+
+class Votes:
+    def __init__(self, file: InvertedFile, query: FeatureView, kernel: _Floats, /) -> None: ...
+    def scores(self) -> NDArray[np.float32]: ...
+    def best(self, count: int, /) -> _Ids: ...
+    def verify(self, images: _Ids, size: Sequence[float], options: FitOptions, /) -> list[_Fit]: ...

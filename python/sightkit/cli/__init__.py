@@ -67,14 +67,17 @@ MaxDetections = Annotated[
     ),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print only JSON. Scores are fractions.")]
+Report = Annotated[
+    Path | None, Option(metavar="FILE.html", help="Also write a page of scores and pictures.")
+]
 
 
 @app.command()
-def demo() -> None:
+def demo(report: Report = None) -> None:
     """Train and test on photographs that scikit-image ships."""
     from sightkit.cli.demo import run_demo
 
-    run_demo()
+    run_demo(report)
 
 
 @app.command()
@@ -124,6 +127,7 @@ def train(
     ] = None,
     protocol: Scoring = None,
     cache: Cache = None,
+    report: Report = None,
     seed: Annotated[int, Option(min=0, help="The seed of all that is random.")] = 0,
     as_json: AsJson = False,
     scheduler: Scheduler = None,
@@ -136,6 +140,7 @@ def train(
         test,
         seed,
         as_json,
+        report=report,
         features=features,
         classifier=classifier,
         tune=tune,
@@ -159,6 +164,7 @@ def evaluate(
         ),
     ] = None,
     cache: Cache = None,
+    report: Report = None,
     as_json: AsJson = False,
     scheduler: Scheduler = None,
 ) -> None:
@@ -168,6 +174,7 @@ def evaluate(
         model,
         data,
         as_json,
+        report=report,
         protocol=protocol and protocol.value,
         max_detections=max_detections,
         save_results=save_results,
@@ -218,12 +225,69 @@ def score(
     results: Annotated[Path, Argument(metavar="RESULTS", help="COCO results JSON, or CSV.")],
     protocol: Scoring = None,
     max_detections: MaxDetections = None,
+    report: Report = None,
     as_json: AsJson = False,
 ) -> None:
     """Score any detector's boxes as VOC or COCO does."""
     from sightkit.cli.box_scores import run_score
 
-    run_score(truth, results, (protocol or Protocol.coco).value, max_detections, as_json)
+    run_score(truth, results, (protocol or Protocol.coco).value, max_detections, as_json, report)
+
+
+@app.command()
+def index(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="The images in it and below it.")],
+    output: Annotated[Path, Option("--output", "-o", help="The index to write or update.")],
+    words: Annotated[
+        int | None, Option(min=1, help="The vocabulary's size.  [default: from the images]")
+    ] = None,
+    rebuild: Annotated[
+        bool, Option("--rebuild", help="Read every image again, and learn a new vocabulary.")
+    ] = False,
+    as_json: AsJson = False,
+    scheduler: Scheduler = None,
+) -> None:
+    """Index images for `search`. A second run reads only those that are new or changed."""
+    from sightkit.cli.indexing import run_index
+
+    run_index(folder, output, words, rebuild, as_json)
+
+
+@app.command()
+def search(
+    index: Annotated[Path, Argument(metavar="INDEX", help="A file that `sightkit index` wrote.")],
+    images: Annotated[list[Path], Argument(metavar="IMAGE_OR_FOLDER...")],
+    k: Annotated[int, Option("-k", min=1, help="The most matches for each image.")] = 10,
+    box: Annotated[
+        tuple[float, float, float, float] | None,
+        Option(metavar="X0 Y0 X1 Y1", help="Look only for what this part of the image shows."),
+    ] = None,
+    min_score: Annotated[
+        float | None, Option(min=0, max=1, help="Give no match below this score.  [default: 0.5]")
+    ] = None,
+    raw: Annotated[bool, Option("--raw", help="Rank by similarity, and verify nothing.")] = False,
+    expand: Annotated[bool, Option("--expand", help="Also find what the matches match.")] = False,
+    draw: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Save each image here, beside its best match.")
+    ] = None,
+    output_format: Annotated[Format, Option("--format", case_sensitive=False)] = Format.table,
+    as_json: AsJson = False,
+) -> None:
+    """Say which indexed images show the same object or place, and where."""
+    from sightkit.cli.searching import run_search
+
+    shown = Format.json if as_json else output_format
+    run_search(
+        index,
+        images,
+        shown.value,
+        k=k,
+        box=box,
+        min_score=min_score,
+        raw=raw,
+        expand=expand,
+        draw=draw,
+    )
 
 
 @app.command()

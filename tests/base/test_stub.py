@@ -12,7 +12,7 @@ CLASSES = {node.name: node for node in STUB.body if isinstance(node, ast.ClassDe
 
 
 def declared(scope):
-    """Each name, with the argument counts of its overloads."""
+    """Each name, with the argument counts of its overloads. None stands for any count."""
     names = {}
     for base in getattr(scope, "bases", []):
         names |= declared(CLASSES[base.id]) if getattr(base, "id", None) in CLASSES else {}
@@ -24,7 +24,8 @@ def declared(scope):
         elif isinstance(node, ast.FunctionDef):
             counts = names.setdefault(node.name, set())
             if "property" not in map(ast.unparse, node.decorator_list):
-                counts.add(len(node.args.posonlyargs + node.args.args + node.args.kwonlyargs))
+                named = node.args.posonlyargs + node.args.args + node.args.kwonlyargs
+                counts.add(None if node.args.kwarg else len(named))
     return names
 
 
@@ -52,5 +53,5 @@ def test_the_stub_has_the_arguments_of_the_module():
     scopes += [(CLASSES[name], getattr(_native.core, name)) for name in public(CLASSES)]
     for scope, real in scopes:
         for name, counts in declared(scope).items():
-            if name == "__init__" or not name.startswith("_"):
+            if (name == "__init__" or not name.startswith("_")) and None not in counts:
                 assert counts == argument_counts(getattr(real, name)), (real, name)

@@ -23,6 +23,6 @@ stage() {
   configure "$1" . "${@:2}"
   cmake --build "$checks/$1"
   rm -rf "$site" && mkdir "$site"
-  tar -C python -c --exclude '*.so' --exclude __pycache__ sightkit | tar -C "$site" -x
+  git -C python ls-files -coz --exclude-standard | tar -C python -c --null -T - | tar -C "$site" -x
   cmake --install "$checks/$1" --prefix "$site" >/dev/null
 }

@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 
 import sightkit
 from benchmarks import data
-from benchmarks.race import Race, contender, peer, slow
+from benchmarks.race import Race, contender, peer
 from tests.reference import cluster, distance
 
 
@@ -68,12 +68,10 @@ class TestLloyd(Race):
     def ours(self):
         return self.fit(sightkit.KMeans, self.case)
 
-    @slow
     @contender("NumPy")
     def numpy(self):
         return lambda: cluster.lloyd(*self.inputs(), 20, assign=distance.quantize_by_product)
 
-    @slow
     @contender("scikit-learn")
     def sklearn(self):
         return self.fit(sklearn.cluster.KMeans)
@@ -116,7 +114,6 @@ class TestSeeding(Race):
         rows = data.sift(100_000).astype(self.case)
         return lambda: sightkit.KMeans(1024, max_iter=0, random_state=0).fit(rows).cluster_centers_
 
-    @slow
     @contender("scikit-learn")
     def sklearn(self):
         rows = data.sift(100_000).astype(np.float32)
@@ -156,7 +153,6 @@ class TestMixture(Race):
         rows, start = mixture_problem()
         return lambda: cluster.expectation_maximisation(rows, [p.astype("f") for p in start], 20, 1)
 
-    @slow
     @contender("scikit-learn")
     def sklearn(self):
         return self.fit(sklearn.mixture.GaussianMixture)

@@ -7,7 +7,7 @@ import pytest
 
 import sightkit
 from benchmarks.data import SOURCES
-from benchmarks.race import Race, contender, peer, slow
+from benchmarks.race import Race, contender, peer
 from sightkit import Detections, datasets, metrics
 from sightkit._base.boxes import suppress
 from sightkit.config import get_config
@@ -94,7 +94,6 @@ class TestTraining(Race):
 
         return train
 
-    @slow
     @contender("dlib")
     def dlib(self):
         dlib, (images, boxes) = peer("dlib"), dlib_subset()

@@ -6,7 +6,7 @@ import sklearn.neighbors
 
 import sightkit
 from benchmarks import data
-from benchmarks.race import Race, contender, peer, slow
+from benchmarks.race import Race, contender, peer
 from tests.reference import distance
 
 K = 10
@@ -58,13 +58,11 @@ class TestNearest(Race):
     def ours(self):
         return self.search(sightkit.NearestNeighbors, *self.inputs())
 
-    @slow
     @contender("NumPy")
     def numpy(self):
         rows, queries = as_floats(*self.inputs())
         return lambda: distance.nearest_by_product(queries, rows, K)
 
-    @slow
     @contender("scikit-learn")
     def sklearn(self):
         return self.search(sklearn.neighbors.NearestNeighbors, *as_floats(*self.inputs()))
@@ -173,12 +171,10 @@ class TestChiSquared(Race):
         X, Y = self.inputs()
         return lambda: sightkit.pairwise_distances(X, Y, "chi2")
 
-    @slow
     @contender("NumPy")
     def numpy(self):
         return lambda: distance.distances(*self.inputs(), "chi2", np.float32)
 
-    @slow
     @contender("scikit-learn")
     def sklearn(self):
         return lambda: -sklearn.metrics.pairwise.additive_chi2_kernel(*self.inputs())

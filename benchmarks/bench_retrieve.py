@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import sightkit
-from benchmarks.race import Race, contender, peer, slow
+from benchmarks.race import Race, contender, peer
 from benchmarks.retrieval import Stack, dvds, first_ids
 from tests.pictures import data_set
 from tests.reference import retrieve as plain
@@ -23,12 +23,10 @@ class TestIndexing(Race):
     def ours(self):
         return lambda: sightkit.ImageIndex().fit(dvds("reference"))
 
-    @slow
     @contender("OpenCV + faiss")
     def usual(self):
         return lambda: stack(25)  # faiss's default.
 
-    @slow
     @contender("OpenCV + faiss, 4 rounds")
     def brief(self):
         return lambda: stack(4)
@@ -47,7 +45,6 @@ class TestRetrieval(Race):
         queries = list(map(sightkit.KeypointSIFT().extract, dvds("query")))
         return lambda: first_ids(index, queries)
 
-    @slow
     @contender("OpenCV + faiss")
     def usual(self):
         index, queries = stack(4), [plain.opencv_sift(peer("cv2"), path) for path in dvds("query")]

@@ -10,7 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 import sightkit
 from benchmarks.data import SOURCES
-from benchmarks.race import Race, contender, peer, slow
+from benchmarks.race import Race, contender, peer
 from sightkit import datasets, metrics
 from tests.pictures import data_set
 
@@ -55,7 +55,6 @@ class TestTraining(Race):
         train = msrc("train")
         return lambda: sightkit.Segmenter().fit(*train)
 
-    @slow
     @contender("scikit-image + forest")
     def forest(self):
         trained_forest.cache_clear()
@@ -74,7 +73,6 @@ class TestPrediction(Race):
         model, images = sightkit.Segmenter().fit(*msrc("train")), msrc("test")[0]
         return lambda: model.predict(images)
 
-    @slow
     @contender("scikit-image + forest")
     def forest(self):
         forest, images = trained_forest(), msrc("test")[0]

@@ -8,7 +8,7 @@ import sklearn.svm
 
 import sightkit
 from benchmarks import data
-from benchmarks.race import Race, contender, peer, slow
+from benchmarks.race import Race, contender, peer
 from tests.reference import svm
 
 
@@ -42,7 +42,6 @@ class TestRbfFit(Race):
     def ours(self):
         return self.work(sightkit.SVC)
 
-    @slow
     @contender("intelex")
     def intelex(self):
         return self.work(peer("sklearnex.svm").SVC)
@@ -107,7 +106,6 @@ class TestHistogramKernels(Race):
         )
         return lambda: model.fit(gram(X, X), data.scenes()[0].labels).predict(gram(T, X))
 
-    @slow
     @contender("faiss or scikit-learn Gram + LIBSVM")
     def stack(self):
         if self.case == "chi2":
@@ -133,12 +131,10 @@ class TestLinear(Race):
     def ours(self):
         return self.fit(sightkit.LinearSVC(C=0.01))
 
-    @slow
     @contender("LIBLINEAR dual")
     def dual(self):
         return self.fit(sklearn.svm.LinearSVC(C=0.01, dual=True))
 
-    @slow
     @contender("LIBLINEAR primal")
     def primal(self):
         return self.fit(sklearn.svm.LinearSVC(C=0.01, dual=False))

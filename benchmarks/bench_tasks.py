@@ -11,7 +11,7 @@ from sklearn.svm import SVC, LinearSVC
 
 import sightkit
 from benchmarks import data
-from benchmarks.race import Race, contender, peer, slow
+from benchmarks.race import Race, contender, peer
 from tests.reference import cluster, distance, encode, features, svm, vlfeat
 
 WORDS, LEVELS, SAMPLE, ROUNDS = 400, 2, 100_000, 20
@@ -59,7 +59,6 @@ class TestSpatialPyramid(Race):
         model = sightkit.ImageClassifier("spm")
         return lambda: model.fit(train.images, train.labels).predict(test.images)
 
-    @slow
     @contender("NumPy")
     def numpy(self):
         assign = distance.quantize_by_product
@@ -102,7 +101,6 @@ class TestDefault(Race):
     title = "Scenes, files to predictions, the default against Fisher vectors of 256 Gaussians"
     quality = TestSpatialPyramid.quality
 
-    @slow
     @contender("sightkit")
     def ours(self):
         train, test = data.scenes()
@@ -110,7 +108,6 @@ class TestDefault(Race):
             sightkit.ImageClassifier().fit(train.images, train.labels).predict(test.images)
         )
 
-    @slow
     @contender("VLFeat + scikit-learn + NumPy")
     def stack(self):
         vlfeat.library()

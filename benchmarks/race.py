@@ -114,9 +114,3 @@ def _results(ours, theirs):
     if not (ours and theirs):
         return ours
     return f"{ours} for both" if ours == theirs else f"{ours}, against {theirs}"
-
-
-def slow(method):
-    """Marks a contender that takes so long that it is run once, without warming up."""
-    method.is_slow = True
-    return method

@@ -8,11 +8,11 @@ _SETTLING = 0.12  # Seconds for which the last contender's threads may still spi
 def median_seconds(function, budget):
     """The time of a call, and its result. It is repeated for `budget` seconds.
 
-    The first call warms up, unless it alone takes that long.
+    The first call warms up, unless it alone takes three times that long.
     """
     time.sleep(_SETTLING)
     times = []
-    while len(times) < _MOST_RUNS and sum(times) < budget:
+    while len(times) < _MOST_RUNS and sum(times) < budget * (1 if len(times) > 1 else 3):
         result = None  # So that two results never take memory at once.
         started = time.perf_counter()
         result = function()

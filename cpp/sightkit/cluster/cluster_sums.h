@@ -115,7 +115,9 @@ class ClusterSums {
   template <class Walk>
   void by_owner(Walk walk) {
     const Index clusters = sums_.rows();
-    parallel_chunks(clusters, round_up(divide_up(clusters, num_threads()), 8),
+    // Narrow sums would share cache lines.
+    const Index unit = data_.width() < 256 ? 8 : 1;
+    parallel_chunks(clusters, round_up(divide_up(clusters, num_threads()), unit),
                     [&](Index begin, Index end) {
                       Index seen = 0;
                       walk([&](Index cluster, Index point, int sign) {

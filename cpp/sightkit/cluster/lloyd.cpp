@@ -12,7 +12,7 @@
 namespace sightkit {
 namespace {
 
-constexpr Index kPointsPerTask = 1536;
+constexpr Index kMostPerTask = 1536;
 // Sums are rebuilt when the inertia has fallen this far, lest a far point that has left a cluster
 // leave its rounding error behind.
 constexpr double kRebuildRatio = 1e-6;
@@ -58,6 +58,12 @@ Index count_groups(const Matrix<double>& centres) {
              : std::clamp<Index>(std::min(by_work, by_tiles), 1, kMostGroups);
 }
 
+// Few wide points must still give each thread several tasks.
+Index points_per_task(const Rows& data) {
+  const Index even = divide_up(data.count(), 4 * num_threads());
+  return std::min(kMostPerTask, round_up(std::max(even, chunk_for(data.width())), 48));
+}
+
 class Lloyd {
  public:
   Lloyd(const Rows& data, std::span<const double> weights, Matrix<double> centres)
@@ -69,7 +75,8 @@ class Lloyd {
         labels_(Array<Index>::Constant(data.count(), -1)),
         distances_(Array<double>::Constant(data.count(), kInfinity<double>)),
         bounds_(Matrix<float>::Zero(data.count(), count_groups(centres_))),
-        moves_(divide_up(data.count(), kPointsPerTask)) {
+        task_(points_per_task(data)),
+        moves_(divide_up(data.count(), task_)) {
     for (Index c = 0; c < centres_.rows(); ++c) place(c, centres_.row(c));
     if (bounds_.cols() == 1) return;
     std::vector<Index> members(centres_.rows());
@@ -86,7 +93,7 @@ class Lloyd {
       largest = std::max(largest, float(shifts_[c] * (1 + FLT_EPSILON) + FLT_MIN));
     }
     const auto reassign_by = [&](const auto& finder) {
-      parallel_chunks(data_.count(), kPointsPerTask,
+      parallel_chunks(data_.count(), task_,
                       [&](Index begin, Index end) { reassign(finder, drift, begin, end); });
     };
     if (FewRows::suits(centres_.rows(), centres_.cols())) {
@@ -120,7 +127,7 @@ class Lloyd {
     }
     if (empty.empty()) return false;
     const ExactDistance to_centre({}, data_, centres_);
-    parallel_chunks(data_.count(), kPointsPerTask, [&](Index begin, Index end) {
+    parallel_chunks(data_.count(), task_, [&](Index begin, Index end) {
       for (Index i = begin; i < end; ++i)
         distances_[i] = to_centre(data_[i], &centres_(labels_[i], 0));
     });
@@ -205,7 +212,7 @@ class Lloyd {
   // These two fill `ids` and `distances` for the `open` points, and renew their bounds. They may
   // drop points that prove to be settled, and return how many are left.
   Index find(const FewRows& centres, Index* open, Index count, Index* ids, double* distances) {
-    double others[kPointsPerTask];
+    double others[kMostPerTask];
     centres.nearest(data_.select({open, open + count}), ids, distances, others);
     for (Index j = 0; j < count; ++j) {
       bounds_(open[j], 0) =
@@ -216,7 +223,7 @@ class Lloyd {
 
   Index find(const SearchIndex& centres, Index* open, Index count, Index* ids, double* distances) {
     const ExactDistance exact({}, data_, centres.base());
-    float* bounds[kPointsPerTask];
+    float* bounds[kMostPerTask];
     Index left = 0;
     for (Index j = 0; j < count; ++j) {
       if (j + 2 < count) data_.prefetch(open[j + 2]);
@@ -233,10 +240,10 @@ class Lloyd {
 
   template <class Finder>
   void reassign(const Finder& centres, const Array<float>& drift, Index begin, Index end) {
-    Index open[kPointsPerTask], ids[kPointsPerTask];
-    double distances[kPointsPerTask];
+    Index open[kMostPerTask], ids[kMostPerTask];
+    double distances[kMostPerTask];
     const Index count = find(centres, open, open_points(drift, begin, end, open), ids, distances);
-    Move moves[kPointsPerTask];
+    Move moves[kMostPerTask];
     Index moved = 0;
     for (Index j = 0; j < count; ++j) {
       const Index i = open[j];
@@ -245,7 +252,7 @@ class Lloyd {
       labels_[i] = ids[j];
       distances_[i] = distances[j];
     }
-    moves_[begin / kPointsPerTask].assign(moves, moves + moved);
+    moves_[begin / task_].assign(moves, moves + moved);
   }
 
   Rows data_;
@@ -258,6 +265,7 @@ class Lloyd {
   Array<double> distances_;    // A point's own centre is no further.
   std::vector<Index> groups_;  // Of each centre. Empty if there is one.
   Matrix<float> bounds_;       // For each point and group: no centre there but its own is nearer.
+  Index task_;                 // Its points.
   std::vector<std::vector<Move>> moves_;
 };
 

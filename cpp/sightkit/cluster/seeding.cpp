@@ -15,7 +15,7 @@ namespace {
 
 constexpr Index kCentresPerNewOne = 8;  // A batch adds at most one centre for this many.
 constexpr Index kLargestBatch = 64;
-constexpr Index kPointsPerTask = 2048, kPointsPerStep = 48, kPointsPerTurn = 256;
+constexpr Index kMostPerTask = 2048, kPointsPerStep = 48, kPointsPerTurn = 256;
 constexpr Index kMostTurned = 12;  // More candidates fill the lanes of a tile.
 constexpr Index kRowsPerKept = 4;  // In bytes.
 
@@ -24,13 +24,14 @@ class Seeder {
  public:
   Seeder(const Rows& data, std::span<const double> weights, std::uint64_t seed)
       : data_(data),
+        task_(std::min(kMostPerTask, round_up(4 * chunk_for(data.width()), kPointsPerTurn))),
         weights_(as_array(weights.data(), data.count())),
         shares_((weights_ / weights_.maxCoeff()).template cast<Real>()),
         exact_({}, data, data),
         random_(seed),
         squares_(Array<Real>::Constant(data.count(), kInfinity<Real>)),
         masses_(weights_),
-        task_masses_(divide_up(data.count(), kPointsPerTask)) {
+        task_masses_(divide_up(data.count(), task_)) {
     for (Index task = 0; task < task_masses_.size(); ++task) accumulate(task);
   }
 
@@ -52,10 +53,10 @@ class Seeder {
   double uniform() { return std::ldexp(double(random_() >> 11), -53); }
 
   void accumulate(Index task) {
-    const Index begin = task * kPointsPerTask;
+    const Index begin = task * task_;
     task_masses_[task] = masses_.segment(begin, task_size(begin)).sum();
   }
-  Index task_size(Index begin) const { return std::min(kPointsPerTask, data_.count() - begin); }
+  Index task_size(Index begin) const { return std::min(task_, data_.count() - begin); }
 
   // Walks `masses` until they pass `target`, and leaves in it what remains. Never stops on a zero.
   static Index walk(const double* masses, Index count, double& target) {
@@ -74,7 +75,7 @@ class Seeder {
     const double total = task_masses_.sum();
     for (Index& point : points) {
       double target = uniform() * total;
-      const Index begin = kPointsPerTask * walk(task_masses_.data(), task_masses_.size(), target);
+      const Index begin = task_ * walk(task_masses_.data(), task_masses_.size(), target);
       point = begin + walk(&masses_[begin], task_size(begin), target);
     }
     return points;
@@ -85,7 +86,7 @@ class Seeder {
   void sweep(std::span<const Index> others, Use use) const {
     const Index count = std::ssize(others);
     const auto in_steps = [&](Index step, auto measure) {
-      parallel_chunks(data_.count(), kPointsPerTask, [&](Index begin, Index end) {
+      parallel_chunks(data_.count(), task_, [&](Index begin, Index end) {
         Matrix<Real> own;
         for (Index first = begin; first < end; first += step) {
           use(first, measure(data_.slice(first, std::min(end, first + step)), own));
@@ -119,14 +120,14 @@ class Seeder {
           own = own.min(squares.col(c));
       });
     }
-    parallel_chunks(data_.count(), kPointsPerTask, [&](Index begin, Index end) {
+    parallel_chunks(data_.count(), task_, [&](Index begin, Index end) {
       auto own = squares_.segment(begin, end - begin);
       for (const Index c : kept_.size() ? std::span(chosen_) : std::span<Index>()) {
         own = own.min(kept_.col(c).segment(begin, end - begin).array());
       }
       masses_.segment(begin, end - begin) =
           weights_.segment(begin, end - begin) * own.template cast<double>();
-      accumulate(begin / kPointsPerTask);
+      accumulate(begin / task_);
     });
   }
 
@@ -144,7 +145,7 @@ class Seeder {
     sweep(candidates, [&](Index first, const auto& squares) {
       const auto weights = shares_.segment(first, squares.rows());
       const auto own = squares_.segment(first, squares.rows());
-      auto sums = parts.row(first / kPointsPerTask).head(count).array();
+      auto sums = parts.row(first / task_).head(count).array();
       if (squares.IsRowMajor) {
         for (Index i = 0; i < squares.rows(); ++i)
           sums += weights[i] * (own[i] - squares.row(i)).max(Real{0});
@@ -179,6 +180,7 @@ class Seeder {
   }
 
   Rows data_;
+  Index task_;  // Its points.
   Eigen::Map<const Array<double>> weights_;
   Array<Real> shares_;  // Of the largest weight.
   ExactDistance exact_;

@@ -44,12 +44,12 @@ void bind_index(py::module_& module) {
            }),
            py::keep_alive<1, 2>(), "base"_a, "for_bytes"_a, "metric"_a = Metric{},
            "cells"_a = py::none())
-      .def(
-          "extended",
-          [](const SearchIndex& index, const Rows& base, Ids cells) {
-            return without_gil([&] { return index.extended(base, cells); });
-          },
-          py::keep_alive<0, 2>())
+      // A constructor, since pybind11 crashes on a wrong argument if a result keeps one alive.
+      .def(py::init([](const SearchIndex& earlier, const Rows& base, Ids cells) {
+             const WithoutGil guard;
+             return new SearchIndex(earlier.extended(base, cells));
+           }),
+           py::keep_alive<1, 3>())
       .def("nearest",
            [](const SearchIndex& index, const Rows& queries) {
              Array<Index> ids(queries.count());

@@ -11,7 +11,7 @@ py::tuple placements_tuple(Placements found) {
 }
 
 void bind_pyramid(py::module_& module) {
-  module.def("mirrored_channel", mirrored_channel);
+  module.def("mirrored_channel", [](std::uint8_t channel) { return mirrored_channel(channel); });
   py::class_<Pyramid>(module, "Pyramid", py::module_local())
       .def(py::init([](const ImageView& image, double first_cell, int per_octave, int pad_x,
                        int pad_y, std::vector<int> levels) {

@@ -70,6 +70,7 @@ auto bind_model(py::module_& module, const char* name) {
 
 TreePart tree_part(int parent, std::span<const double> springs, const MatrixView<Index>& anchors,
                    int stride, const MatrixView<double>& biases) {
+  require(anchors.cols() == 2, "an anchor is x and y");
   TreePart part{parent, springs_in(springs), {}, biases};
   for (const auto& anchor : anchors.rowwise())
     part.anchors.push_back({anchor[0], anchor[1], stride});

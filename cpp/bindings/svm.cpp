@@ -38,7 +38,7 @@ void bind_trainer(py::module_& module) {
                                    {classes, against_rest});
            }),
            py::keep_alive<1, 2>())
-      .def("evaluations", &SvmTrainer::evaluations)
+      .def("evaluations", [](const SvmTrainer& trainer) { return trainer.evaluations(); })
       .def("solve",
            [](SvmTrainer& trainer, std::span<const double> costs, const MatrixView<double>& start,
               double tolerance, Index max_steps, bool shrinking) {

@@ -62,6 +62,7 @@ def _others(value):
 
 def attempts(_):
     for call in sound_calls():
+        call.run()
         for change, other in _others(call):
             if other is not None:
                 yield change, partial(Call.run, other)
@@ -80,6 +81,7 @@ def _ids(*values):
 def _arrays(generator):
     yield from (Call("num_threads"), Call("build_info"))
     yield from (Call("set_num_threads", 1), Call("limit_this_thread", 1))
+    yield from (Call("Cancellation").then(name) for name in ("watch", "cancel", "is_cancelled"))
     metric, cells = Call("Metric", core.MetricKind.euclidean, 2.0), np.arange(70) % 3
     # Few columns plant a tree, and many are rounded to bytes.
     for kind, width in (("f4", 40), ("f8", 2), ("u1", 17)):
@@ -91,7 +93,7 @@ def _arrays(generator):
         yield index.then("nearest", some)
         yield index.then("top_k", some, 2, removed, None)
         yield index.then("within", some, 100.0, removed)
-        yield index.then("extended", np.vstack([rows, some]), None).then("nearest", some)
+        yield Call("SearchIndex", index, np.vstack([rows, some]), None).then("nearest", some)
         by_cells = Call("SearchIndex", rows, False, metric, cells)
         yield by_cells.then("top_k", some, 2, None, _ids(0, 1, 2))
         yield Call("rerank", rows, metric, some, np.arange(12).reshape(3, 4), 2)

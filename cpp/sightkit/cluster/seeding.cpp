@@ -153,7 +153,7 @@ class Seeder {
 std::vector<Index> seed_centres(const Rows& data, std::span<const double> weights, Index count,
                                 std::uint64_t seed) {
   require(std::ssize(weights) == data.count(), "there must be one weight for each row");
-  require(count > 0 && data.count() > 0, "k-means needs rows and centres");
+  require(count > 0 && count <= data.count(), "k-means needs centres, and a row for each");
   if (needs_float64(data)) return Seeder<double>(data, weights, seed).run(count);
   return Seeder<float>(data, weights, seed).run(count);
 }

@@ -25,16 +25,20 @@ Index block_rows(Index width) {
   return std::min(kMostBlockRows, round_up(divide_up(kBlockBytes, width), Scores::kGroup));
 }
 
+const Rows& filled(const Rows& base) {
+  require(base.count() > 0 && base.width() > 0, "the index needs at least one row and column");
+  return base;
+}
+
 }  // namespace
 
 SearchIndex::SearchIndex(const Rows& base, Metric metric, Element expected,
                          std::span<const Index> cells)
-    : base_(base),
+    : base_(filled(base)),
       metric_(metric),
       expected_(expected),
       space_(metric, base, base.element() == Element::uint8 || expected == Element::uint8),
       built_for_(base.count()) {
-  require(base.count() > 0 && base.width() > 0, "the index needs at least one row and column");
   if (cells.empty()) plant_tree();
   append(tree_ ? base.count() : 0, cells);
 }

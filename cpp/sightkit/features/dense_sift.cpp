@@ -255,6 +255,7 @@ Matrix<float> centres(const std::vector<Grid>& grids, Index count) {
 
 LocalFeatures dense_sift(const ImageView& image, const DenseSiftOptions& options) {
   require(options.step > 0, "step must be positive");
+  require(options.colour >= Colour::grey && options.colour <= Colour::strongest, "unknown colour");
   require(!options.bin_sizes.empty() && std::ranges::min(options.bin_sizes) > 0,
           "bin sizes must be positive");
   std::vector<Grid> grids;

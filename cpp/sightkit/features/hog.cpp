@@ -12,6 +12,11 @@ constexpr float kClip = 0.2f;
 // Added to a block's squared norm, in (grey levels a pixel)^2, so that faint noise stays faint.
 constexpr float kNoiseEnergy = 0.01f;
 
+void check_cells(int cell_size, int orientations) {
+  require(cell_size > 0 && cell_size < (1 << 20) && orientations > 0 && orientations <= 180,
+          "the cell size must be from 1 to 2^20, and the orientations from 1 to 180");
+}
+
 Matrix<float> energies(const Matrix<float>& cells, Index rows, Index columns) {
   Matrix<float> result(rows, columns);
   for (Index i = 0; i < cells.rows(); ++i) {
@@ -25,7 +30,8 @@ Matrix<float> energies(const Matrix<float>& cells, Index rows, Index columns) {
 }  // namespace
 
 CellGrid hog_blocks(const ImageView& image, int cell_size, int orientations, int block_size) {
-  require(block_size > 0, "the block size must be positive");
+  check_cells(cell_size, orientations);
+  require(block_size > 0 && block_size <= 16, "the block size must be from 1 to 16");
   const CellGrid cells =
       orientation_histograms(planes_of(image), cell_size, {orientations, false, 0.5f});
   const Index run = Index{block_size} * orientations;  // One row of a block's cells.
@@ -53,7 +59,7 @@ CellGrid hog_blocks(const ImageView& image, int cell_size, int orientations, int
 }
 
 CellGrid hog_cells(const ImageView& image, int cell_size, int orientations) {
-  require(cell_size > 0, "the cell size must be positive");
+  check_cells(cell_size, orientations);
   CellGrid result(image.height / cell_size, image.width / cell_size, 3 * Index{orientations} + 4);
   hog_cell_rows(planes_of(image), cell_size, orientations, [&](Index r, const Matrix<float>& row) {
     result.values.middleRows(r * result.columns, result.columns) =
@@ -129,7 +135,8 @@ void hog_cell_rows(const Planes& image, int cell_size, int orientations, const C
 }
 
 Array<float> hog_pyramid(const ImageView& image, int cell_size, int orientations, int levels) {
-  require(levels > 0 && levels <= 8 && cell_size < (1 << 20), "there must be 1 to 8 levels");
+  check_cells(cell_size, orientations);
+  require(levels > 0 && levels <= 8, "there must be 1 to 8 levels");
   std::vector<float> values;
   for (int level = 0; level < levels; ++level) {
     const CellGrid cells =

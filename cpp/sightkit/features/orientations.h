@@ -11,9 +11,11 @@ struct CellGrid {
   Matrix<float> values;
 
   CellGrid(Index rows, Index columns, Index channels)
-      : rows(std::max<Index>(rows, 0)),
-        columns(std::max<Index>(columns, 0)),
-        values(this->rows * this->columns, channels) {}
+      : rows(std::max<Index>(rows, 0)), columns(std::max<Index>(columns, 0)) {
+    require(double(this->rows * this->columns) * double(channels) <= 1 << 30,
+            "the HOG would have more than 2^30 values: shrink the image, or raise cell_size");
+    values.resize(this->rows * this->columns, channels);
+  }
 
   float* at(Index row, Index column) { return &values(row * columns + column, 0); }
   const float* at(Index row, Index column) const { return &values(row * columns + column, 0); }

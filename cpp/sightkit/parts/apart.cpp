@@ -9,6 +9,7 @@ namespace {
 
 // The part that each map is of.
 std::vector<Index> owners(const Tree& tree) {
+  check_tree(tree);
   std::vector<Index> parts;
   for (Index i = 0; i < std::ssize(tree.parts); ++i) {
     parts.insert(parts.end(), tree.parts[i].types(), i);
@@ -65,10 +66,13 @@ std::vector<Placement> best_apart(const Model& model,
   const std::vector<Index> parts = owners(model);
   const Index total = std::ssize(parts);
   require(parts.size() == order.size() && total > 0, "each type of each part needs one map");
+  require(std::ranges::all_of(order, [&](Index i) { return i >= 0 && i < std::ssize(given); }),
+          "the order names a map that is not there");
+  require(separation >= 1 && separation <= kUnbounded, "the separation is out of range");
   std::vector<ScoreMap<Real>> maps;
   std::vector<Index> starts{0};  // Of the copies, of which only those that change have a size.
   for (Index i = 0; i < total; ++i) {
-    const auto& [values, rows, columns, stride] = given.at(order[i]);
+    const auto& [values, rows, columns, stride] = given[order[i]];
     require(rows > 0 && columns > 0, "a score map is empty");
     require(i == 0 || parts[i] != parts[i - 1] ||
                 (rows == maps.back().rows && columns == maps.back().columns),

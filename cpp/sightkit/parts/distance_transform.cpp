@@ -187,6 +187,7 @@ void distance_transform(const ScoreMap<const Real>& first, Index count,
                         std::span<const Spring> springs, Index reach, Real* best,
                         std::int32_t* argmax) {
   require(springs.size() == 1 || std::ssize(springs) == count, "each map needs one spring");
+  require(reach >= 0 && reach <= kUnbounded, "the reach is out of range");
   std::ranges::for_each(springs, check_spring);
   const Index rows = first.rows, columns = first.columns, size = rows * columns;
   parallel_chunks(count, chunk_for(8 * size), [&](Index begin, Index end) {

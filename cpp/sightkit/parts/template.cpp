@@ -56,6 +56,7 @@ Template::Template(const MatrixView<Index>& table, const MatrixView<Index>& anch
   }
   require(type == anchors.rows() && bias == std::ssize(biases) && weight == std::ssize(weights),
           "the arrays of a template disagree with its parts");
+  check_tree(tree);
   require(inset[0] >= 0 && 2 * inset[0] < parts[0].width && inset[1] >= 0 &&
               2 * inset[1] < parts[0].height,
           "the box of a template must lie inside its root");

@@ -9,6 +9,7 @@ namespace sightkit {
 namespace {
 
 constexpr Index kShortReach = 16;  // Up to here, it is quickest to try every move.
+constexpr Index kFarthestAnchor = 1 << 24;
 
 // out = (out +) the largest in[t] + biases[t], along one row.
 template <bool kAdds, class Real>
@@ -27,6 +28,27 @@ void best_type(const Real* const* in, const double* biases, Index types, Index c
 }
 
 }  // namespace
+
+void check_tree(const Tree& tree) {
+  const auto is_near = [](const Anchor& anchor) {
+    return std::min(anchor.x, anchor.y) >= -kFarthestAnchor &&
+           std::max(anchor.x, anchor.y) <= kFarthestAnchor &&
+           (anchor.stride == 1 || anchor.stride == 2);
+  };
+  require(tree.reach >= 0 && tree.reach <= kUnbounded, "the reach is out of range");
+  for (Index i = 0; i < std::ssize(tree.parts); ++i) {
+    const TreePart& part = tree.parts[i];
+    require(i == 0 ? part.parent == -1 : part.parent >= 0 && part.parent < i,
+            "the root must come first, and each other part after its parent");
+    require(part.types() > 0 && part.biases.rows() == (i ? tree.parts[part.parent].types() : 1) &&
+                std::ssize(part.springs) == part.types() &&
+                std::ssize(part.anchors) == part.types() &&
+                std::ranges::all_of(part.anchors, is_near) &&
+                (part.biases.array() < kInfinity<double>).all(),
+            "the arrays of a part are malformed");
+    std::ranges::for_each(part.springs, check_spring);
+  }
+}
 
 template <class Real>
 TreeSolver<Real>::TreeSolver(const Tree& tree, std::vector<ScoreMap<Real>> maps)

@@ -27,6 +27,9 @@ struct Tree {
   Index reach;  // The longest move along each axis, or kUnbounded.
 };
 
+// Throws unless each part fits its parent and has a spring and an anchor for each type.
+void check_tree(const Tree& tree);
+
 struct Place {
   Index x, y, type;
 };

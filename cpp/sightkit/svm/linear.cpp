@@ -37,6 +37,7 @@ Matrix<double> weights_from(const Examples& examples, const MatrixView<std::int8
 
 SparseExamples checked(const SparseRows& rows, double bias) {
   const auto& [values, places, starts, columns] = rows;
+  require(columns <= Index{1} << 28, "a sparse matrix may have at most 2^28 columns");
   const auto is_column = [&](Index place) { return place >= 0 && place < rows.columns; };
   require(starts.size() > 1 && starts[0] == 0 && std::ranges::is_sorted(starts) &&
               starts.back() == std::ssize(values) && places.size() == values.size() &&

@@ -25,6 +25,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _derive(self) -> Any:
         """Raises ValueError if the fitted attributes disagree with each other."""
 
+    def _verify(self) -> None:
+        """For a model from a file: `_derive`, and checks that a fit has no need of."""
+        self._derived()
+
     def _derived(self) -> Any:
         cache = self._cache
         if not cache:

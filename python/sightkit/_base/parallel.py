@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from threading import Event
 from typing import Any, Generic, TypeVar
 
 from joblib.parallel import get_active_backend
@@ -124,14 +123,18 @@ def _map_on_threads(
         return
 
     size = max(1, min(_LARGEST_BATCH, len(places) // (_BATCHES_AHEAD * threads)))
-    stopped = Event()
+    cancellation = _native.core.Cancellation()
+
+    def start_thread() -> None:
+        _native.core.limit_this_thread(1)
+        cancellation.watch()  # Ctrl-C reaches the main thread only.
 
     def run(batch: range) -> list[Result]:
-        results = [function(items[i]) for i in batch if not stopped.is_set()]
+        results = [function(items[i]) for i in batch if not cancellation.is_cancelled()]
         advance(len(results))
         return results
 
-    with ThreadPoolExecutor(threads, "sightkit", _native.core.limit_this_thread, (1,)) as pool:
+    with ThreadPoolExecutor(threads, "sightkit", start_thread) as pool:
         waiting: deque[Future[list[Result]]] = deque()
         try:
             for start in range(0, len(places), size):
@@ -141,4 +144,4 @@ def _map_on_threads(
             while waiting:
                 yield from waiting.popleft().result()
         finally:
-            stopped.set()
+            cancellation.cancel()

@@ -14,6 +14,7 @@ from sklearn.utils import Tags
 from sightkit import _native
 from sightkit._base.checks import Seed, check_choice, check_number, check_seed, check_whole
 from sightkit._base.estimators import Transformer
+from sightkit._base.fitted import check_shape
 from sightkit._base.progress import showing_progress, stage
 from sightkit._base.rows import Doubles, Ids, Rows, check_rows, check_weights
 from sightkit.arrays.chunked_lloyd import ChunkedLloyd, assign, offset_sums
@@ -173,6 +174,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transformer):  # typ
         self.counts_ = np.bincount(self.labels_, weights, clusters).astype(float)
         self._mark_fitted()
         return self
+
+    def _verify(self) -> None:
+        check_shape(self.counts_, "counts_", None)
+        shape = len(self.counts_), self.n_features_in_
+        check_shape(self.cluster_centers_, "cluster_centers_", *shape)
+        super()._verify()
 
     def _derive(self) -> Vocabulary:
         return Vocabulary(self.cluster_centers_)

@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sightkit import _native
 from sightkit._base.checks import Seed, check_choice, check_number, check_seed, check_whole
 from sightkit._base.estimators import Estimator
+from sightkit._base.fitted import check_floats
 from sightkit._base.progress import showing_progress, stage
 from sightkit._base.rows import CheckedRows, Doubles, Ids, Rows, check_rows
 from sightkit.arrays.kmeans import KMeans
@@ -124,6 +125,14 @@ class GaussianMixture(DensityMixin, Estimator):  # type: ignore[misc]
 
     def _count_parameters(self) -> int:
         return 2 * self.means_.size + len(self.weights_) - 1
+
+    def _verify(self) -> None:
+        check_floats(self.weights_, "weights_", None, above=0)
+        shape = check_whole(len(self.weights_), "components", 1), self.n_features_in_
+        check_floats(self.means_, "means_", *shape)
+        check_floats(self.covariances_, "covariances_", *shape, above=0)
+        check_number(self.needs_float64_, "needs_float64_")
+        super()._verify()
 
     def _derive(self) -> "_sightkit_core.Mixture":
         return _native.core.Mixture(self.weights_, self.means_, self.covariances_)

@@ -11,13 +11,16 @@ from sklearn.base import clone
 
 from sightkit import _native
 from sightkit._base.checks import Seed, check_number, check_seed, check_whole
+from sightkit._base.fitted import check_shape
 from sightkit._base.parallel import Portable, map_items
 from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Floats, Rows, check_rows
 from sightkit.arrays.kmeans import KMeans
-from sightkit.features.base import ImageTransformer, check_levels, root_shares, unit
+from sightkit.features.base import BLANK, ImageTransformer, check_levels, root_shares, unit
+from sightkit.features.dense_sift import DenseSIFT
 from sightkit.features.local import Extractor, LocalFeatures
 from sightkit.features.patches import Patches
+from sightkit.features.textons import Textons
 from sightkit.io.images import check_images, read_image
 
 if TYPE_CHECKING:
@@ -118,6 +121,7 @@ class Encoder(ImageTransformer):
             means.shape[1] - 2 * (self.position_scale_ > 0),
         )
         if self.pca_codes_ is not None:
+            check_shape(self.pca_codes_, "pca_codes_", length, None)
             projection, length = (
                 core.Projection(self.pca_codes_, self.pca_steps_, self.pca_mean_),
                 len(self.pca_mean_),
@@ -128,6 +132,19 @@ class Encoder(ImageTransformer):
             len(means),
             length,
         )
+
+    def _verify(self) -> None:
+        self._width()
+        extractor, length = self.features_ or self.features, self._derived()[2]
+        is_own = isinstance(extractor, DenseSIFT | Patches | Textons)  # Others may need an extra.
+        if is_own and extractor.extract(BLANK).descriptors.shape[1] != length:
+            raise ValueError("the vocabulary is not one of this extractor's descriptors")
+
+    def _width(self) -> int:
+        (encoder, centres, _), levels = self._derived(), check_levels(self.levels)
+        sums = encoder.encode(np.empty((0, 0), np.uint8), _NO_POSITIONS, levels, 1, 1)
+        shares = len(sums) * centres if self.occupancy else 0
+        return self._finisher()(sums.reshape(len(sums), centres, -1)).size + shares
 
     def _word_encoder(
         self, words: Rows, coding: str, order: int, neighbors: int = 1, spread: float = 1

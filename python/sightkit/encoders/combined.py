@@ -55,6 +55,15 @@ class CombinedFeatures(ImageTransformer):
             raise ValueError(f"there are {len(self.parts)} parts but {len(weights)} weights")
         return [math.sqrt(weight / sum(weights)) for weight in weights]
 
+    def _verify(self) -> None:
+        if len(self._scales()) != len(self.parts_):
+            raise ValueError("each part must have been fitted")
+        self._width()
+
+    def _width(self) -> int | None:
+        widths = [part._width() for part in self.parts_]
+        return None if None in widths else sum(widths)
+
     def _describer(self) -> Callable[[Any], Floats]:
         self._derived()
         steps = list(zip([part._describer() for part in self.parts_], self._scales(), strict=True))

@@ -17,6 +17,7 @@ from sightkit.io.images import ImageSource, Pixels, check_images, read_image
 _IMAGES_SURVEYED = 64
 _MOST_LEVELS = 6
 LARGEST_SIDE = 8192
+BLANK = np.zeros((1, 1), np.uint8)
 
 
 class ImageTransformer(Transformer):
@@ -53,6 +54,10 @@ class ImageTransformer(Transformer):
     def _describer(self) -> Callable[[Any], Floats]:
         """The function from one item to its values."""
         raise NotImplementedError
+
+    def _width(self) -> int | None:
+        """The length of a row, or None if only a network can tell."""
+        return self._describer()(BLANK).size
 
 
 def survey(images: Sequence[ImageSource], max_side: int | None) -> list[Pixels]:

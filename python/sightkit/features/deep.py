@@ -97,6 +97,9 @@ class DeepFeatures(_Network, ImageTransformer):
     def _describer(self) -> Callable[[Any], Floats]:
         return lambda image: self._describe_images([image])
 
+    def _width(self) -> None:
+        return None
+
     def _describe_images(self, images: Sequence[ImageSource]) -> Floats:
         return self._describe([self._read(image) for image in images])
 

@@ -92,12 +92,17 @@ class HOG(ImageTransformer):
         width, height = check_size(size)
         self.size_ = (max(width, smallest), max(height, smallest))
 
+    def _derive(self) -> None:
+        check_size(self.size_)
+
     def _describer(self) -> Callable[[Any], Floats]:
         self._derived()
         kernel, size = self._kernel(), check_size(self.size_)
 
         def describe(image: ImageSource) -> Floats:
             values = kernel(read_resized(image, size))
+            if not values.size:
+                raise ValueError(f"an image of {size} holds no cell or block; fit it again")
             if values.ndim > 1:
                 values *= 1 / math.sqrt(values.shape[0] * values.shape[1])
             return values

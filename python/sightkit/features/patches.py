@@ -8,6 +8,7 @@ import numpy as np
 from sightkit import _native
 from sightkit._base.checks import check_seed, check_whole
 from sightkit._base.estimators import Estimator
+from sightkit._base.fitted import check_floats
 from sightkit._base.rows import Doubles, Floats, Ids
 from sightkit.features.base import survey, with_channels
 from sightkit.features.local import LocalFeatures
@@ -15,7 +16,7 @@ from sightkit.io.images import Images, ImageSource, Pixels, check_images, read_i
 
 _NOISE = 3.0  # Grey levels. Patches with less contrast than this are not magnified.
 _FLOOR = 0.1  # As a share of the mean variance. Directions with less are not magnified either.
-_LARGEST = 32
+_LARGEST, _MOST_PATCHES = 32, 1_000_000
 _PATCHES_PER_IMAGE = 1000  # For learning the whitening.
 _NO_WHITENING = np.empty((0, 0), np.float32)
 
@@ -84,10 +85,19 @@ class Patches(Estimator):
                 if hasattr(self, "whitening_")
                 else _typical_whitening(size, bool(self.color), bool(self.normalize))
             )
-        count = None if self.n_patches is None else check_whole(self.n_patches, "n_patches", 1)
+        count = (
+            None
+            if self.n_patches is None
+            else check_whole(self.n_patches, "n_patches", 1, _MOST_PATCHES)
+        )
         descriptors, corners = self._patches(pixels, count, whitening)
         xy = np.add(corners, self.size / 2, dtype=np.float32)
         return LocalFeatures(descriptors, xy, (pixels.shape[1], pixels.shape[0]))
+
+    def _verify(self) -> None:
+        length = check_whole(self.size, "size", 1, _LARGEST) ** 2 * (3 if self.color else 1)
+        check_floats(self.whitening_, "whitening_", length, length)
+        self.whitening_ = self.whitening_.astype(np.float32, copy=False)
 
     def _patches(self, pixels: Pixels, count: int | None, whitening: Floats) -> tuple[Floats, Ids]:
         size, step = check_whole(self.size, "size", 1, _LARGEST), check_whole(self.step, "step", 1)

@@ -16,9 +16,11 @@ from sightkit.io.atomic import replacing
 
 FORMAT_VERSION = 1
 
+_MOST_CHARACTERS = 1 << 28  # In an array of text, where each entry is as long as the longest.
 _BYTES = {"8": 1, "16": 2, "32": 4, "64": 8}
 # Estimators that only occur inside others.
 _PARTS = {"FeatureScaler": "sightkit.tasks.scaling", "PerLabel": "sightkit.tasks.per_label"}
+_DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 _Arrays = dict[str, NDArray[Any]]
 
 
@@ -69,8 +71,9 @@ def load(path: str | os.PathLike[str], *, mmap: bool = False) -> Any:
         model = _rebuild(json.loads(metadata["model"]), arrays)
         if not _can_save(model):
             raise ValueError("it holds no estimator")
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-        raise ValueError(f"{name} is damaged: {error}") from None
+    except _DAMAGE as error:
+        cause = str(error).partition("\n")[0]
+        raise ValueError(f"{name} is damaged: {cause}") from None
     return model
 
 
@@ -153,8 +156,10 @@ def _rebuild(node: Any, arrays: _Arrays) -> Any:
         case {"dict": list(pairs)}:
             return dict(_rebuild(pairs, arrays))
         case {"array": str(key)}:
-            return arrays[key]
+            return arrays.pop(key)  # Named many times, one array could fill the memory.
         case {"text": list(items)}:
+            if len(items) * max(map(len, items), default=0) > _MOST_CHARACTERS:
+                raise ValueError(f"its labels would take more than {_MOST_CHARACTERS:,} characters")
             return np.array(items, dtype=str)
         case {"objects": list(items)}:
             return np.fromiter(_rebuild(items, arrays), dtype=object)
@@ -182,5 +187,5 @@ def _restore(kind: Any, parameters: dict[str, Any], fitted: dict[str, Any]) -> A
         setattr(model, name, value)
     if fitted:
         model._mark_fitted()
-        model._derived()
+        model._verify()
     return model

@@ -9,6 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from sightkit._base.checks import check_whole
+from sightkit._base.fitted import check_floats, check_shape
+
 _HOMES = {
     "MultinomialNB": "sklearn.naive_bayes",
     "GaussianNB": "sklearn.naive_bayes",
@@ -54,16 +57,23 @@ def restore(kind: Any, parameters: dict[str, Any], fitted: dict[str, Any]) -> An
     model = kind(**{name: value for name, value in parameters.items() if name in known})
     for name in {*_SHARED, *_BAYES, "estimators_"} & fitted.keys():
         setattr(model, name, fitted[name])
-    if "tree_" in fitted:
-        model.tree_ = _tree(
-            fitted["tree_"], fitted["depth_"], model.n_features_in_, len(model.classes_)
-        )
-    for tree in fitted.get("estimators_", []):
-        if (tree.tree_.n_features, len(tree.classes_)) != (
-            model.n_features_in_,
-            len(model.classes_),
-        ):
-            raise ValueError("a tree does not fit its forest")
+    if not fitted:
+        return model
+    check_shape(model.classes_, "classes_", None)
+    classes, features = len(model.classes_), check_whole(model.n_features_in_, "features", 1)
+    if kind.__name__ == "MultinomialNB":
+        check_floats(model.feature_log_prob_, "feature_log_prob_", classes, features)
+        check_shape(model.class_log_prior_, "class_log_prior_", classes)
+    elif kind.__name__ == "GaussianNB":
+        check_floats(model.theta_, "theta_", classes, features)
+        check_floats(model.var_, "var_", classes, features)
+        check_floats(model.class_prior_, "class_prior_", classes)
+    elif (model.n_outputs_, model.n_classes_) != (1, classes):
+        raise ValueError("a tree or a forest does not fit its classes")
+    elif kind.__name__ == "DecisionTreeClassifier":
+        model.tree_ = _tree(fitted["tree_"], fitted["depth_"], features, classes)
+    elif {(t.tree_.n_features, t.n_classes_) for t in model.estimators_} != {(features, classes)}:
+        raise ValueError("a tree does not fit its forest")
     return model
 
 
@@ -74,6 +84,7 @@ def _tree(arrays: dict[str, Any], depth: int, features: int, classes: int) -> An
     count = len(arrays["value"])
     nodes = np.zeros(count, NODE_DTYPE)
     for name, field in _NODE_FIELDS.items():
+        check_shape(arrays[name], name, count)
         nodes[field] = arrays[name]
     inner = np.flatnonzero(nodes["left_child"] != -1)
     children = np.array([nodes["left_child"][inner], nodes["right_child"][inner]])

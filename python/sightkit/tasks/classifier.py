@@ -13,6 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from sightkit._base.boxes import Detections
 from sightkit._base.checks import Seed, check_choice, check_names, check_seed, check_whole
 from sightkit._base.estimators import Classifier
+from sightkit._base.fitted import check_shape
 from sightkit._base.parallel import Portable, groups_for_cluster, map_items
 from sightkit._base.progress import showing_progress, stage
 from sightkit._base.rows import Doubles, Ids, Rows
@@ -323,6 +324,18 @@ class ImageClassifier(Classifier):
     def _derive(self) -> None:
         if self.form_ == "labels" and not np.array_equal(self.classes_, self.classifier_.classes_):
             raise ValueError("the classes are not those of the classifier")
+
+    def _verify(self) -> None:
+        check_choice(self.form_, "form_", ["labels", "tags", "matrix"])
+        classifier, width = self.classifier_, check_whole(self.width_, "width_", 1)
+        outputs = classifier.members_ if isinstance(classifier, PerLabel) else classifier.classes_
+        check_shape(self.classes_, "classes_", len(outputs))
+        widths = {part.n_features_in_ for part in (classifier, self.scaler_) if part is not None}
+        if isinstance(self.features_, ImageTransformer):
+            widths.add(self.features_._width() or width)
+        if widths != {width} or not hasattr(self.features_, "transform"):
+            raise ValueError("the features, the scaler and the classifier differ in width")
+        super()._verify()
 
     def _apply(self, method: str, images: Images) -> Rows:
         self._derived()

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from sightkit._base.checks import Seed, check_number, check_seed, check_whole
 from sightkit._base.estimators import Classifier
 from sightkit._base.extras import import_extra
+from sightkit._base.fitted import check_shape
 from sightkit._base.parallel import map_items
 from sightkit._base.progress import showing_progress, stage
 from sightkit._base.rows import Doubles, Ids
@@ -115,6 +116,13 @@ class CNNClassifier(Classifier):
 
     def _derive(self) -> dict[Any, Any]:
         return {}
+
+    def _verify(self) -> None:
+        """The other weights are checked against the network, which takes PyTorch to build."""
+        self.size_ = check_size(self.size_)
+        check_shape(self.classes_, "classes_", len(self.weights_["head.bias"]))
+        if not len(self.mean_) == len(self.deviation_) in (1, 3):
+            raise ValueError("mean_ and deviation_ must have a value for each channel")
 
     def _choose_body(self, items: Sequence[Any]) -> Any:
         """Sets what the network expects of its input. Returns a pretrained body, or None."""

@@ -40,6 +40,15 @@ class PerLabel(Estimator):
             return chances - 0.5
         return self._each(X, lambda member: member.decision_function(X), absent=-1)
 
+    def _verify(self) -> None:
+        for member in self.members_:
+            if member not in (0, 1) and (
+                type(member) is not type(self.classifier)
+                or member.classes_.tolist() != [0, 1]
+                or member.n_features_in_ != self.n_features_in_
+            ):
+                raise ValueError("a tag's classifier does not fit the others")
+
     def _each(self, X: Rows, answer: Any, absent: int = 0) -> NDArray[Any]:
         columns = [
             np.full(len(X), m or absent) if isinstance(m, int) else answer(m) for m in self.members_

@@ -5,10 +5,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sightkit._base.checks import check_choice
+from sightkit._base.checks import check_choice, check_number
 from sightkit._base.estimators import Transformer
+from sightkit._base.fitted import check_floats
 from sightkit._base.rows import Rows
 
+_METHODS = ("standard", "shares", "roots", "counts", "bytes")
 _ROWS_AT_ONCE = 1024
 _LARGEST_BYTE = 127
 
@@ -29,7 +31,7 @@ class FeatureScaler(Transformer):
         self.method = method
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
-        check_choice(self.method, "method", ["standard", "shares", "roots", "counts", "bytes"])
+        check_choice(self.method, "method", _METHODS)
         rows = self._check_X(X, reset=True).rows
         parts = np.array_split(rows, -(-len(rows) // _ROWS_AT_ONCE))
         if self.method == "standard":
@@ -69,3 +71,10 @@ class FeatureScaler(Transformer):
                 totals = part.sum(axis=1, keepdims=True)
                 np.divide(part, np.where(totals > 0, totals, 1), out=out)
         return np.sqrt(result, out=result) if self.method == "roots" else result
+
+    def _verify(self) -> None:
+        if check_choice(self.method, "method", _METHODS) == "standard":
+            check_floats(self.centre_, "centre_", self.n_features_in_)
+            check_floats(self.factor_, "factor_", self.n_features_in_)
+        elif self.method in ("counts", "bytes"):
+            check_number(self.factor_, "factor_")

@@ -6,11 +6,12 @@ quantile of those turns the recall that the user wants into an effort.
 """
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sightkit import _native
+from sightkit._base.fitted import check_indices, check_shape
 from sightkit._base.rows import Doubles, Ids, Rows, check_rows
 from sightkit.arrays.distances import Metric
 
@@ -52,6 +53,10 @@ class Cells:
         centres = centres.clip(0 if metric.needs_histograms else -np.inf)  # Against rounding.
         return centres.astype(np.result_type(sample, np.float32))
 
+    @classmethod
+    def check(cls, layout: Rows, tags: Any, count: int) -> None:
+        check_indices(tags, "tags_", count, below=len(layout))
+
     def tags(self, rows: Rows) -> Ids:
         if self._metric.name == "inner_product":  # Under it, the longest centres would take all.
             return _native.core.SearchIndex(self._centres, False).nearest(rows)
@@ -88,6 +93,11 @@ class Hashing:
         origin = sample.mean(axis=0, dtype=float) * (metric.name != "inner_product")
         normals = generator.normal(size=(cls._BITS, rows.shape[1]))
         return np.vstack([origin, normals]).astype(np.result_type(sample, np.float32))
+
+    @classmethod
+    def check(cls, layout: Rows, tags: Any, count: int) -> None:
+        check_shape(layout, "layout_", 1 + cls._BITS, None)
+        check_shape(tags, "tags_", count, cls._BITS // 8)
 
     def tags(self, rows: Rows) -> Rows:
         product, step = Metric.named("inner_product").native(), 4096

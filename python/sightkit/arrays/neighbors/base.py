@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 
 from sightkit._base.checks import Seed, check_choice, check_number, check_seed, check_whole
 from sightkit._base.estimators import Estimator
+from sightkit._base.fitted import check_floats, check_indices, check_shape
 from sightkit._base.parallel import limited_to
 from sightkit._base.rows import Doubles, Ids, Rows, check_rows
 from sightkit.arrays.chunks import Chunks, check_data, example_of
@@ -170,6 +171,27 @@ class Neighbors(Estimator):
 
     def _metric(self) -> Metric:
         return Metric.named(self.effective_metric_, self.effective_p_)
+
+    def _verify(self) -> None:
+        count, width = len(self.rows_), self.n_features_in_
+        check_shape(self.rows_, "rows_", count, width)
+        given = check_whole(self.n_samples_fit_, "n_samples_fit_", count, 2**62)
+        check_whole(self.n_rows_at_fit_, "n_rows_at_fit_", 1, given)
+        if self.ids_ is not None or given != count:
+            check_indices(self.ids_, "ids_", count, below=given)
+        if self.ids_ is not None and (self.ids_[1:] <= self.ids_[:-1]).any():
+            raise ValueError("ids_ must rise")
+        if self.removed_ is not None or self.shards_ is not None:
+            raise ValueError("a saved index has no removed rows and no shards")
+        if self.tangent_shape_ is not None:
+            self.tangent_shape_ = tangent.check_shape(self.tangent_shape_, width)
+            check_whole(self.candidates_, "candidates_", 1)
+        if self.method_ != "exact":
+            check_shape(self.layout_, "layout_", None, width)
+            approximate.METHODS[self.method_].check(self.layout_, self.tags_, count)
+            tried = min(_TRIAL_QUERIES, self.n_rows_at_fit_)
+            check_floats(self.efforts_, "efforts_", tried, None, above=0)
+        super()._verify()
 
     def _derive(self) -> State:
         metric = self._metric()

@@ -10,9 +10,10 @@ from sklearn.utils import Tags
 
 from sightkit._base.checks import Seed, check_choice
 from sightkit._base.estimators import Classifier
+from sightkit._base.fitted import check_indices, check_shape
 from sightkit._base.probabilities import put_first
 from sightkit._base.rows import Doubles, Ids
-from sightkit.arrays.neighbors.base import Neighbors, State
+from sightkit.arrays.neighbors.base import Neighbors
 
 _VOTES_AT_ONCE = 1 << 22
 
@@ -122,13 +123,13 @@ class KNeighborsClassifier(Classifier, Neighbors):
         classes = self.classes_ if self.outputs_2d_ else [self.classes_]
         return list(zip(classes, self.labels_, strict=True))
 
-    def _derive(self) -> State:
+    def _verify(self) -> None:
         for classes, labels in self._outputs():
-            if labels.shape != (len(self.rows_),) or not 0 <= labels.min() <= labels.max() < len(
-                classes
-            ):
-                raise ValueError("the labels do not fit the rows and the classes")
-        return super()._derive()
+            check_shape(classes, "classes_", None)
+            check_indices(labels, "labels_", len(self.rows_), below=len(classes))
+        if self.ids_ is not None:
+            raise ValueError("the rows of a classifier have no ids")
+        super()._verify()
 
     def _weigh(self, distances: Doubles) -> Doubles:
         if callable(self.weights):

@@ -84,7 +84,7 @@ class Collection:
             rows=all_rows,
             ids=grown("ids", self.ids, ids),
             tags=all_tags,
-            index=self.index.extended(all_rows, _cells(all_tags)),
+            index=_native.core.SearchIndex(self.index, all_rows, _cells(all_tags)),
             count=self.count + len(rows),
             removed=grown("removed", self.removed, np.zeros(len(rows), np.uint8)),
             _buffers=buffers,

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from sightkit._base.checks import check_choice, check_number, check_whole
 from sightkit._base.estimators import Estimator
+from sightkit._base.fitted import check_floats, check_indices
 from sightkit._base.rows import Doubles, Ids
 from sightkit.arrays.spanning_tree import Edges, hang_tree, learn_tree, offset_moments, spring_costs
 from sightkit.arrays.structures import constellation
@@ -153,6 +154,9 @@ class PictorialStructure(Estimator):
         parts = check_whole(self.n_parts_, "n_parts_", 1, 2**16)
         root = check_whole(self.root_, "root_", 0, parts - 1)
         if hasattr(self, "covariance_"):
+            check_whole(parts, "n_parts_", 1, constellation.MOST_PARTS)
+            check_floats(self.means_, "means_", parts, 2)
+            check_floats(self.covariance_, "covariance_", 2 * parts, 2 * parts)
             covariance = self.covariance_ / weight
             return settings, constellation.constellation_solver(
                 self.means_, covariance, root, candidates
@@ -160,6 +164,9 @@ class PictorialStructure(Estimator):
         parents = np.where(np.arange(parts) == root, -1, root)
         a, means = np.zeros((2, parts, 2))
         if hasattr(self, "edges_"):
+            check_indices(self.edges_, "edges_", parts - 1, 2, below=parts)
+            check_floats(self.offsets_, "offsets_", parts - 1, 2)
+            check_floats(self.variances_, "variances_", parts - 1, 2, above=0)
             children = self.edges_[:, 1]
             parents[children], means[children] = self.edges_[:, 0], self.offsets_
             a[children] = weight / (2 * self.variances_)

@@ -12,6 +12,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sightkit import _native
 from sightkit._base.checks import Seed, check_number, check_seed, check_whole
 from sightkit._base.estimators import Classifier
+from sightkit._base.fitted import check_shape
 from sightkit._base.folds import held_out_folds
 from sightkit._base.probabilities import put_first
 from sightkit._base.progress import showing_progress, stage
@@ -107,6 +108,12 @@ class MarginClassifier(Classifier):
     @property
     def _against_rest(self) -> bool:
         return len(self.classes_) > 2
+
+    def _verify(self) -> None:
+        check_shape(self.classes_, "classes_", None)
+        check_whole(len(self.classes_), "the number of classes", 2)
+        check_number(getattr(self, "sharpness_", 0), "sharpness_")
+        super()._verify()
 
     def _check_C(self, C: float) -> float:
         return check_number(C, "C", 0, above=True)

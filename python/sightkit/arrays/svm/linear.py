@@ -12,6 +12,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import validate_data
 
 from sightkit._base.checks import Seed, check_choice, check_number, check_whole
+from sightkit._base.fitted import check_floats
 from sightkit._base.progress import showing_progress, stage
 from sightkit._base.rows import Doubles, Ids, check_rows, check_weights
 from sightkit.arrays.svm.base import MarginClassifier
@@ -173,12 +174,10 @@ class LinearSVC(MarginClassifier):
         return {k: value for k, value in super()._fitted_attributes().items() if k != "duals_"}
 
     def _derive(self) -> None:
+        check_number(self.is_multi_label_, "is_multi_label_")
         machines = 1 if self._is_pair else len(self.classes_)
-        if (self.coef_.shape, self.intercept_.shape) != (
-            (machines, self.n_features_in_),
-            (machines,),
-        ):
-            raise ValueError("the weights do not fit the classes and the features")
+        check_floats(self.coef_, "coef_", machines, self.n_features_in_)
+        check_floats(self.intercept_, "intercept_", machines)
 
     def _decide(self, X: Any) -> Doubles:
         self._derived()

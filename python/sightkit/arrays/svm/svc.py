@@ -11,6 +11,7 @@ from sklearn.utils.metaestimators import available_if
 
 from sightkit import _native
 from sightkit._base.checks import Seed, check_choice, check_number, check_whole
+from sightkit._base.fitted import check_floats, check_indices, check_shape
 from sightkit._base.progress import showing_progress, stage
 from sightkit._base.rows import Doubles, Ids, Rows, check_rows, check_weights
 from sightkit.arrays.distances import products
@@ -214,6 +215,26 @@ class SVC(MarginClassifier):
         by_class_and_slot = np.array([coefficients @ own for coefficients, own in parts])
         a, b = np.triu_indices(len(self.classes_), 1)
         return np.asarray(by_class_and_slot[a, b - 1] + by_class_and_slot[b, a], float)
+
+    def _verify(self) -> None:
+        classes, width, kernel = len(self.classes_), self.n_features_in_, self._kernel()
+        kernel.native()
+        check_choice(self.multi_class_, "multi_class_", ["ovo", "ovr"])
+        check_number(self.needs_float64_, "needs_float64_")
+        machines = classes if self._against_rest else classes * (classes - 1) // 2
+        check_floats(self.intercept_, "intercept_", machines)
+        check_indices(self.n_support_, "n_support_", classes, below=2**31)
+        count = int(self.n_support_.sum())
+        check_floats(self.dual_coef_, "dual_coef_", classes - (not self._against_rest), count)
+        is_given = kernel.name == "precomputed"
+        check_indices(self.support_, "support_", count, below=width if is_given else 2**31)
+        vectors = self.support_vectors_
+        check_shape(vectors, "support_vectors_", *((0, 0) if is_given else (count, width)))
+        if vectors.dtype != np.uint8:
+            check_floats(vectors, "support_vectors_", None, None)
+        if kernel.name == "linear":
+            check_floats(self.coef_, "coef_", machines, width)
+        super()._verify()
 
     def _derive(self) -> _Deciders:
         kernel, intercepts = self._kernel(), self._sign * self.intercept_

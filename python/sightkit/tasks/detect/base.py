@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sightkit._base.boxes import Detections, box_areas
 from sightkit._base.checks import Seed, check_number, check_seed
 from sightkit._base.estimators import Estimator
+from sightkit._base.fitted import check_floats, check_indices, check_shape
 from sightkit._base.parallel import Portable, map_items
 from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Doubles, Ids
@@ -119,18 +120,14 @@ class Detector(Estimator):
 
     def _derive(self) -> dict[float | None, Scanner]:
         """A scanner for each `min_size`, which may change after the fit."""
-        classes, count = self.template_classes_, len(self.classes_)
-        if not (
-            classes.shape == (len(self.templates_),)
-            and np.isin(classes, np.arange(count)).all()
-            and classes.dtype.kind == "i"
-            and self.sigmoids_.shape == (count, 2)
-            and np.isfinite(self.sigmoids_).all()
-            and (self.sigmoids_[:, 0] > 0).all()
-            and self.min_sizes_.shape == (count,)
-            and (np.isfinite(self.min_sizes_) & (self.min_sizes_ >= SMALLEST_SIZE)).all()
-        ):
-            raise ValueError("the detector's templates disagree with its classes")
+        count = len(self.classes_)
+        check_shape(self.classes_, "classes_", count)
+        check_indices(
+            self.template_classes_, "template_classes_", len(self.templates_), below=count
+        )
+        check_floats(self.sigmoids_, "sigmoids_", count, 2)
+        check_floats(self.sigmoids_[:, 0], "the slopes of sigmoids_", count, above=0)
+        check_floats(self.min_sizes_, "min_sizes_", count, above=SMALLEST_SIZE - 1)
         return {self._least_size(): self._new_scanner()}
 
     def _new_scanner(self) -> Scanner:

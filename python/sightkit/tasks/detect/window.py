@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from sightkit._base.boxes import Detections, box_iou, suppress
 from sightkit._base.checks import Seed, check_number, check_whole
+from sightkit._base.fitted import check_floats
 from sightkit._base.parallel import map_items
 from sightkit._base.rows import Doubles
 from sightkit.io.images import Pixels, read_image
@@ -130,9 +131,8 @@ class WindowDetector(Detector):
     def _derive(self) -> Any:
         scanners = super()._derive()
         templates = next(iter(scanners.values())).templates
-        shapes = [(4, regression.count_inputs(template) + 1) for template in templates]
-        if [weights.shape for weights in self.box_weights_] != shapes:
-            raise ValueError("the detector's box regression disagrees with its templates")
+        for weights, template in zip(self.box_weights_, templates, strict=True):
+            check_floats(weights, "box_weights_", 4, regression.count_inputs(template) + 1)
         return scanners
 
     def _try(self, scanner: Scanner, scene: Scene) -> _Trial:

@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 from sightkit._base.boxes import check_boxes
 from sightkit._base.checks import Seed, check_number, check_seed, check_whole
 from sightkit._base.estimators import Estimator
+from sightkit._base.fitted import check_indices
 from sightkit._base.parallel import Portable, map_items
 from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Doubles, Ids
+from sightkit.arrays.spanning_tree import check_pairs
 from sightkit.io.images import Images, Pixels, check_images, read_image
 from sightkit.metrics import pck
 from sightkit.tasks.pose import framing, layout
@@ -186,8 +188,10 @@ class PoseEstimator(Estimator):
     def _derive(self) -> tuple[Scanner, Ids | None]:
         (template,) = (Template(**fields) for fields in self.templates_)
         parts = self.keypoint_parts_
-        if parts.dtype.kind != "i" or not np.isin(parts, np.arange(len(template.parts))).all():
-            raise ValueError("the keypoints disagree with the template's parts")
+        count = 1 + len(check_pairs(self.skeleton_, len(parts), "skeleton_"))
+        check_indices(parts, "keypoint_parts_", count, below=len(template.parts))
+        if self.names_ is not None and len(self.names_) != count:
+            raise ValueError("names_ must name each keypoint")
         if self.framing_.shape != (2, 4) or not (self.framing_[1] > 0).all():
             raise ValueError("framing_ must hold four means and four spreads")
         check_number(self.extent_, "extent_", 1)

@@ -72,6 +72,10 @@ def sound_calls():
     generator = np.random.default_rng(0)
     for group in (_arrays, _svms, _features, _parts):
         yield from group(generator)
+    # Last, since they change what the calls after them do.
+    yield from (Call("num_threads"), Call("build_info"))
+    yield from (Call("Cancellation").then(name) for name in ("watch", "cancel", "is_cancelled"))
+    yield from (Call("set_num_threads", 1), Call("limit_this_thread", 1))
 
 
 def _ids(*values):
@@ -79,9 +83,6 @@ def _ids(*values):
 
 
 def _arrays(generator):
-    yield from (Call("num_threads"), Call("build_info"))
-    yield from (Call("set_num_threads", 1), Call("limit_this_thread", 1))
-    yield from (Call("Cancellation").then(name) for name in ("watch", "cancel", "is_cancelled"))
     metric, cells = Call("Metric", core.MetricKind.euclidean, 2.0), np.arange(70) % 3
     # Few columns plant a tree, and many are rounded to bytes.
     for kind, width in (("f4", 40), ("f8", 2), ("u1", 17)):
@@ -149,7 +150,9 @@ def _features(generator):
         yield Call("colour_histograms", [image], 4, 1)
         whitening = np.eye(9 * (image.size // image.shape[0] // image.shape[1]), dtype=np.float32)
         yield Call("extract_patches", image, _ids([0, 0], [5, 9]), 3, 3.0, whitening)
-        yield Call("filter_bank", image, np.array([1.0, 2.0]), 2, True, Call("Compression", 2.0, 64.0))
+        yield Call(
+            "filter_bank", image, np.array([1.0, 2.0]), 2, True, Call("Compression", 2.0, 64.0)
+        )
         yield Call("deskew", [image])
         yield from (Call("lbp_codes", image, lbp), Call("lbp_histograms", [image], lbp, 1))
     descriptors = generator.integers(0, 256, (20, 16), np.uint8)

@@ -39,14 +39,14 @@ def answers(model):
         case sk.PictorialStructure():
             parts = model.infer(_MAPS)
         case sk.ImageClassifier() | sk.CNNClassifier():
-            parts = [model.predict_proba([texture]), len(model.predict([texture]))]
+            parts = [_chances(model, [texture]), len(model.predict([texture]))]
         case sk.NearestNeighbors():
             parts = model.kneighbors(_QUERIES)
         case sk.KMeans():
             parts = [model.transform(_QUERIES), model.predict(_QUERIES)]
         case sk.SVC() | sk.LinearSVC():
-            rows = _QUERIES @ _ROWS.T if model.n_features_in_ == len(_ROWS) else _QUERIES
-            parts = [model.decision_function(rows), model.predict_proba(rows), model.predict(rows)]
+            rows = _QUERIES @ _ROWS.T if getattr(model, "kernel", "") == "precomputed" else _QUERIES
+            parts = [model.decision_function(rows), _chances(model, rows), model.predict(rows)]
         case sk.KNeighborsClassifier() | sk.GaussianMixture():
             parts = [model.predict_proba(_QUERIES), model.predict(_QUERIES)]
         case _ if hasattr(model, "transform"):
@@ -55,6 +55,10 @@ def answers(model):
             local = model.extract(texture)
             parts = [local.xy[:3], local.descriptors[:1]]
     return np.concatenate([np.ravel(part) for part in parts], dtype=float)
+
+
+def _chances(model, inputs):
+    return model.predict_proba(inputs) if hasattr(model, "predict_proba") else []
 
 
 def _on_rows(model, rows=_ROWS):

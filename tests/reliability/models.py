@@ -4,7 +4,6 @@ import json
 import random
 from functools import partial
 
-import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save
 
@@ -56,6 +55,8 @@ def _try_shape(path, content, sound):
     """Arrays that disagree are refused by `load`, unless nothing depends on them."""
     model = _load(path, content)
     try:
-        assert np.array_equal(answers(model), sound), "it loads, and gives other answers"
+        found = answers(model)
     except ValueError as error:
         raise AssertionError(f"it loads, and then fails: {error}") from None
+    # An encoder with another number of words is sound, and gives rows of another length.
+    assert len(found) != len(sound) or (found == sound).all(), "it loads, and gives other answers"

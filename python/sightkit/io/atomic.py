@@ -39,6 +39,8 @@ def _create_beside(path: str | os.PathLike[str]) -> Path:
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise OSError(errno.EEXIST, "cannot write over a folder or a device", os.fspath(path))
+    if target.exists() and not os.access(target, os.W_OK):  # A rename would not mind.
+        raise OSError(errno.EACCES, "cannot write (it is write-protected)", os.fspath(path))
     temporary = target.with_name(f".sightkit-{secrets.token_hex(8)}.tmp")
     try:
         temporary.touch(exist_ok=False)

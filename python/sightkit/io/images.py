@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ Images: TypeAlias = Sequence[ImageSource] | NDArray[Any]
 
 # Pillow knows more, but some of those start other programs or hold no picture.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "JPEG2000", "AVIF", "TGA")
+_LONGEST_SIDE = 1_000_000
 _SENSOR_BITS = (8, 10, 12, 14, 16)
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -99,10 +100,18 @@ def check_images(images: Any) -> Sequence[Any]:
     return images  # type: ignore[no-any-return]
 
 
+def open_image(file: BinaryIO) -> Image.Image:
+    """Not yet decoded. Pillow limits the pixels, but buffers for a row grow with one side."""
+    image = Image.open(file, formats=_FORMATS)
+    if max(image.size) > _LONGEST_SIDE:
+        raise ValueError(f"a side has {max(image.size):,} pixels; the limit is {_LONGEST_SIDE:,}")
+    return image
+
+
 def _read_file(path: str | os.PathLike[str], max_side: int | None) -> Pixels:
     with open(callers_path(path), "rb") as file:  # noqa: PTH123
         try:
-            image = Image.open(file, formats=_FORMATS)
+            image = open_image(file)
             size = _fitted(image.size, max_side)
             if size != image.size:
                 image.draft(None, size)

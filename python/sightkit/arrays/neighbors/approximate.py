@@ -68,7 +68,7 @@ class Cells:
 
     def width(self, rows: "Collection", k: int, effort: float) -> int:
         """The number of cells or candidates for one query."""
-        return min(math.ceil(effort), len(self._centres))
+        return math.ceil(min(effort, len(self._centres)))
 
     def search(self, rows: "Collection", queries: Rows, k: int, width: int) -> tuple[Doubles, Ids]:
         cells = self._index.top_k(queries, width, None, None)[1]
@@ -98,6 +98,8 @@ class Hashing:
     def check(cls, layout: Rows, tags: Any, count: int) -> None:
         check_shape(layout, "layout_", 1 + cls._BITS, None)
         check_shape(tags, "tags_", count, cls._BITS // 8)
+        if tags.dtype != np.uint8:
+            raise ValueError("tags_ must hold bytes")
 
     def tags(self, rows: Rows) -> Rows:
         product, step = Metric.named("inner_product").native(), 4096
@@ -123,7 +125,7 @@ class Hashing:
         return np.array(shares)
 
     def width(self, rows: "Collection", k: int, effort: float) -> int:
-        return min(max(k, math.ceil(effort * rows.count)), rows.count)
+        return min(max(k, math.ceil(min(effort, 1) * rows.count)), rows.count)
 
     def search(self, rows: "Collection", queries: Rows, k: int, width: int) -> tuple[Doubles, Ids]:
         candidates = rows.tag_index.top_k(self.tags(queries), width, rows.removed, None)[1]

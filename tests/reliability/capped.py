@@ -4,6 +4,7 @@ A module of this folder yields `(description, function)` from `attempts(folder)`
 and not only the share that the tests take: python -m tests.reliability.capped MODULE
 """
 
+import io
 import mmap
 import os
 import random
@@ -57,6 +58,7 @@ def _work(attempts, position, refusals):
     taken = int(Path("/proc/self/statm").read_text().split()[0]) * mmap.PAGESIZE
     resource.setrlimit(resource.RLIMIT_AS, (taken + (_MEGABYTES << 20),) * 2)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    report, sys.stdout = sys.stdout, io.StringIO()  # A damaged model may have become verbose.
     for description, attempt in attempts[position[0] :]:
         signal.setitimer(signal.ITIMER_PROF, _SECONDS)
         try:
@@ -64,7 +66,7 @@ def _work(attempts, position, refusals):
         except refusals:
             pass
         except Exception as error:
-            print(f"{description}: {error!r:.150}", flush=True)
+            print(f"{description}: {error!r:.150}", file=report, flush=True)
         position[0] += 1
     os._exit(0)
 

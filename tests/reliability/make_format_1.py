@@ -30,7 +30,7 @@ def answers(model):
     texture, scene, pose = (FOLDER / f"{name}.png" for name in _PICTURES)
     match model:
         case sk.DeepFeatures() | sk.DeepPatches():  # Their files only name a network.
-            parts = [model.size]
+            parts = [model.size == 112]
         case sk.WindowDetector() | sk.ExemplarDetector():
             found = model.predict([scene], None)[0][:1]
             parts = [found.boxes, found.scores, np.searchsorted(model.classes_, found.labels)]

@@ -30,6 +30,7 @@ _ENDLESS = [
     "saved('PoseEstimator').predict([image] * 10**5)",
     "sk.match_template(np.tile(image, (9, 9)), image, np.linspace(0.1, 8, 3000))",
     "list(map_items(lambda _: sk.KMeans(10**5).fit(rows), range(4), ''))",
+    "fitted(DecisionTreeClassifier(), rows, generator.integers(50, size=len(rows)))",
 ]
 
 
@@ -37,6 +38,8 @@ _ENDLESS = [
 def test_ctrl_c_stops_long_calls_and_the_threads_that_work_for_them():
     code = f"""{_SETUP}
 from sightkit._base.parallel import map_items
+from sightkit.tasks.fitting import fitted
+from sklearn.tree import DecisionTreeClassifier
 signal.signal(signal.SIGINT, signal.default_int_handler)
 generator = np.random.default_rng(0)
 image, (pose, points) = picture(0, 400, 400), figure(generator)

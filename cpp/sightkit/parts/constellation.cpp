@@ -21,6 +21,7 @@ template <class Real>
 Candidates best_candidates(const ScoreMap<Real>& map, Index limit) {
   std::vector<std::tuple<bool, Real, Index, Index>> ranked;
   for (Index y = 0; y < map.rows; ++y) {
+    if (y % 16 == 0) checkpoint();
     for (Index x = 0; x < map.columns; ++x) {
       if (map(y, x) > kNone) ranked.emplace_back(!is_peak(map, x, y), -map(y, x), y, x);
     }

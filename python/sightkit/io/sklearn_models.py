@@ -75,8 +75,8 @@ def restore(kind: Any, parameters: dict[str, Any], fitted: dict[str, Any]) -> An
     elif {(t.tree_.n_features, t.n_classes_) for t in model.estimators_} != {(features, classes)}:
         raise ValueError("a tree does not fit its forest")
     else:
-        for name, value in (("n_estimators", model.n_estimators), ("verbose", +model.verbose)):
-            check_whole(value, name, 0)
+        check_whole(model.n_estimators, "n_estimators", 1)
+        check_whole(+model.verbose, "verbose", 0)
         check_whole(1 if model.n_jobs is None else model.n_jobs, "n_jobs", -1024, 1024)
     return model
 

@@ -22,6 +22,7 @@ from sightkit.features.base import ImageTransformer
 from sightkit.io.images import Images, check_images
 from sightkit.metrics import mean_average_precision
 from sightkit.tasks import cache, classifier_presets, feature_presets, regions, validation
+from sightkit.tasks.fitting import fitted
 from sightkit.tasks.per_label import PerLabel
 from sightkit.tasks.scaling import FeatureScaler
 
@@ -234,7 +235,7 @@ class ImageClassifier(Classifier):
             if self.tune:
                 self.tuning_ = validation.tune(classifier, vectors, targets, seed, groups)
             with stage("Training the classifier"):
-                self.classifier_ = classifier.fit(vectors, targets)
+                self.classifier_ = fitted(classifier, vectors, targets)
         self.width_ = int(vectors.shape[1])
         self._mark_fitted()
         return vectors, targets, seed

@@ -9,6 +9,7 @@ from sklearn.utils.metaestimators import available_if
 
 from sightkit._base.estimators import Estimator
 from sightkit._base.rows import Doubles, Rows
+from sightkit.tasks.fitting import fitted
 
 
 class PerLabel(Estimator):
@@ -20,7 +21,7 @@ class PerLabel(Estimator):
     def fit(self, X: Rows, y: NDArray[Any]) -> Self:
         # A tag that all images have, or none, stands as that constant.
         self.members_ = [
-            clone(self.classifier).fit(X, column) if np.ptp(column) else int(column[0])
+            fitted(clone(self.classifier), X, column) if np.ptp(column) else int(column[0])
             for column in y.T
         ]
         self.n_features_in_ = X.shape[1]

@@ -12,6 +12,7 @@ from sightkit._base.progress import stage
 from sightkit._base.rows import Ids, Rows
 from sightkit.arrays.svm.base import MarginClassifier
 from sightkit.metrics import mean_average_precision
+from sightkit.tasks.fitting import fitted
 
 _ENOUGH_HELD_OUT = 5000  # Further folds would add time, but little precision.
 _FOLDS = 5
@@ -57,7 +58,7 @@ def _refit_for_each(
     with stage("Cross-validating", len(parts)) as advance:
         for part in parts:
             training = np.flatnonzero(~np.isin(np.arange(len(targets)), part))
-            model.fit(vectors[training], targets[training])
+            fitted(model, vectors[training], targets[training])
             answers.append(
                 (model.predict if targets.ndim == 1 else model.decision_function)(vectors[part])
             )

@@ -1,5 +1,6 @@
 """What holds for every detector."""
 
+import copy
 import pickle
 
 import numpy as np
@@ -54,6 +55,13 @@ def test_mirror_images(kind, detector):
     assert box_iou(found.boxes, np.array([[100, 50, 160, 110]])) > 0.7
     one_way = kind(mirror=False).fit(*boxed_shapes(16, KINDS))
     assert [len(own) for own in one_way.predict([image, image[:, ::-1]])] == [0, 1]
+
+
+def test_mirror_may_be_changed_after_a_search(detector):
+    images, changed = [with_shape("flag", 60, 60, 50, 40)[:, ::-1]], copy.deepcopy(detector)
+    (before,) = changed.predict(images, None)
+    (after,) = changed.set_params(mirror=False).predict(images, None)
+    assert before.scores.tolist() != after.scores.tolist()
 
 
 def test_an_object_at_the_border(detector):

@@ -57,3 +57,9 @@ def test_the_cache_is_bounded(monkeypatch):
 def test_bad_options(option):
     with pytest.raises(ValueError, match=next(iter(option))):
         WindowDetector(**option).fit(*boxed_shapes(1))
+
+
+def test_images_without_any_background_are_refused():
+    crop = 230 * shape("ring", 40, 40).astype(np.uint8)
+    with pytest.raises(ValueError, match="no background"):
+        WindowDetector().fit([crop] * 3, [[0, 0, 40, 40]] * 3)

@@ -175,6 +175,7 @@ class LinearSVC(MarginClassifier):
 
     def _derive(self) -> None:
         check_number(self.is_multi_label_, "is_multi_label_")
+        check_number(self.tol, "tol")
         machines = 1 if self._is_pair else len(self.classes_)
         check_floats(self.coef_, "coef_", machines, self.n_features_in_)
         check_floats(self.intercept_, "intercept_", machines)

@@ -118,8 +118,8 @@ class Detector(Estimator):
         size = self._least_size()
         return self.min_sizes_ if size is None else np.full(len(self.classes_), size)
 
-    def _derive(self) -> dict[float | None, Scanner]:
-        """A scanner for each `min_size`, which may change after the fit."""
+    def _derive(self) -> dict[Any, Scanner]:
+        """The scanner, under the `min_size` and `mirror` that it is for. Those may change."""
         count = len(self.classes_)
         check_shape(self.classes_, "classes_", count)
         check_indices(
@@ -128,7 +128,7 @@ class Detector(Estimator):
         check_floats(self.sigmoids_, "sigmoids_", count, 2)
         check_floats(self.sigmoids_[:, 0], "the slopes of sigmoids_", count, above=0)
         check_floats(self.min_sizes_, "min_sizes_", count, above=SMALLEST_SIZE - 1)
-        return {self._least_size(): self._new_scanner()}
+        return {(self._least_size(), bool(self.mirror)): self._new_scanner()}
 
     def _new_scanner(self) -> Scanner:
         return self._scanner_of([Template(**fields) for fields in self.templates_])
@@ -140,11 +140,11 @@ class Detector(Estimator):
         )
 
     def _scanner(self) -> Scanner:
-        scanners: dict[float | None, Scanner] = self._derived()
-        size = self._least_size()
-        if (scanner := scanners.get(size)) is None:
+        scanners: dict[Any, Scanner] = self._derived()
+        settings = self._least_size(), bool(self.mirror)
+        if (scanner := scanners.get(settings)) is None:
             scanners.clear()
-            scanner = scanners[size] = self._new_scanner()
+            scanner = scanners[settings] = self._new_scanner()
         return scanner
 
 

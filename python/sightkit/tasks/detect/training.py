@@ -1,7 +1,9 @@
 """Training the templates of a detector: their first shapes, the objects and the background."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +29,7 @@ _COST, _COST_BOXES = 0.01, 500  # With fewer boxes, the cost grows as their root
 _POSITIVE_COST = 3.0  # Times a negative's.
 _ENOUGH_IMAGES, _MOST_PASSES, _FIRST_BATCH = 300, 3, 32
 _POWER_STEPS = 10
+_BOXES_AT_ONCE = 8
 _NEGATIVES_PER_IMAGE = 60  # For each template.
 _NEGATIVE_OVERLAP = 0.3  # With an object, at most.
 _MINED_OVERLAP = 0.5  # With each other, at most.
@@ -91,6 +94,18 @@ class WindowTrainer(Trainer):
         for _ in range(np.clip(_ENOUGH_IMAGES // len(self.scenes), 1, _MOST_PASSES)):
             self.mine(self.mining_order(generator), _FIRST_BATCH)
 
+    def check_background(self, names: NDArray[Any]) -> None:
+        """A template that has seen none finds its object everywhere."""
+        lacks = np.array([not machine.has_negatives for machine in self.machines])
+        message = (
+            f"there is no background to tell {names[np.unique(self.classes[lacks])].tolist()} "
+            "from: add images with room around the objects or without any, or lower min_size"
+        )
+        if lacks.all():
+            raise ValueError(message)
+        if lacks.any():
+            warnings.warn(message, stacklevel=4)
+
     def mining_order(self, generator: np.random.Generator) -> Ids:
         """At random, but the images without objects first."""
         order = generator.permutation(len(self.scenes))
@@ -143,15 +158,25 @@ class WindowTrainer(Trainer):
         windows, objects = found.roots, scene.boxes[scene.classes == self.classes[machine]]
 
         def share_on(boxes: Doubles) -> Doubles:
-            shared: Doubles = box_intersections(windows, boxes).max(axis=1, initial=0)
-            return shared / box_areas(windows)
+            return _largest(box_intersections, windows, boxes) / box_areas(windows)
 
-        is_background = box_iou(windows, objects).max(axis=1, initial=0) <= _NEGATIVE_OVERLAP
+        is_background = _largest(box_iou, windows, objects) <= _NEGATIVE_OVERLAP
         is_background &= share_on(scene.ignored) < _NEGATIVE_OVERLAP
         if len(objects):
             is_sure = share_on(objects) >= _NEAR
             is_background &= is_sure | (found.scores < self.machines[machine].doubt)
         return found.take(is_background)
+
+
+def _largest(
+    measure: Callable[[Doubles, Doubles], Doubles], windows: Doubles, boxes: Doubles
+) -> Doubles:
+    """For each window, over the boxes. A crowded image has too many pairs to hold at once."""
+    largest = np.zeros(len(windows))
+    for first in range(0, len(boxes), _BOXES_AT_ONCE):
+        values = measure(boxes[first : first + _BOXES_AT_ONCE], windows)
+        np.maximum(largest, values.max(axis=0), out=largest)
+    return largest
 
 
 def _place_box(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sightkit._base.boxes import Detections, box_iou, suppress
+from sightkit._base.boxes import Detections, paired_iou, suppress
 from sightkit._base.checks import Seed, check_number, check_whole
 from sightkit._base.fitted import check_floats
 from sightkit._base.parallel import map_items
@@ -97,6 +97,7 @@ class WindowDetector(Detector):
             2**20 * check_number(self.cache_size, "cache_size", 0, above=True),
         )
         self._train(trainer, generator)
+        trainer.check_background(self.classes_)
         self.templates_ = [asdict(machine.template) for machine in trainer.machines]
         self.template_classes_ = trainer.classes
         self._calibrate(trainer, generator)
@@ -141,8 +142,8 @@ class WindowDetector(Detector):
         found = scanner.search(pyramid, _LOWEST_MARGIN)
         found = found.take(is_visible(found.roots, pixels))
         classes, samples = self.template_classes_[found.templates], []
-        overlaps = box_iou(scene.boxes, found.roots) * (scene.classes[:, None] == classes)
-        for box, overlap in zip(scene.boxes, overlaps, strict=True):
+        for box, own in zip(scene.boxes, scene.classes, strict=True):
+            overlap = paired_iou(box, found.roots) * (classes == own)
             for row in np.flatnonzero(overlap >= 0.5)[:_SAMPLES_PER_OBJECT]:
                 near = found.take([row])
                 inputs = regression.inputs_of(scanner, pyramid, near)

@@ -108,6 +108,12 @@ def test_the_same_bits_on_any_threads(kind, on_threads):
     assert len({own.boxes.tobytes() + own.scores.tobytes() for own in results}) == 1
 
 
+def test_crops_alone_are_refused(kind):
+    crop = 230 * shape("ring", 40, 40).astype(np.uint8)
+    with pytest.raises(ValueError, match="no background"):
+        kind().fit([crop] * 3, [[0, 0, 40, 40]] * 3)
+
+
 def test_one_box_is_enough(kind):
     images, boxes, _ = boxed_shapes(1, ["cross"])
     found = kind().fit(images, boxes).predict(images)[0]

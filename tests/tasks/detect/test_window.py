@@ -59,7 +59,6 @@ def test_bad_options(option):
         WindowDetector(**option).fit(*boxed_shapes(1))
 
 
-def test_images_without_any_background_are_refused():
-    crop = 230 * shape("ring", 40, 40).astype(np.uint8)
-    with pytest.raises(ValueError, match="no background"):
-        WindowDetector().fit([crop] * 3, [[0, 0, 40, 40]] * 3)
+def test_a_template_that_saw_no_background_is_reported():
+    with pytest.warns(UserWarning, match="found everywhere"):
+        WindowDetector(min_size=500).fit(*boxed_shapes(2))

@@ -23,6 +23,7 @@ from sightkit.tasks.scanning.template import Template
 
 LOWEST_SCORE = 0.002  # What `min_score=None` goes down to.
 MAX_OVERLAP, MAX_COVER = 0.35, 0.6  # Of suppression.
+_FILLED = 0.9  # Of an image's area.
 NO_USABLE_BOX = (
     f"no box is usable: each is under {SMALLEST_SIZE} pixels long, far too thin, "
     "or more than half outside its image"
@@ -68,6 +69,11 @@ class Detector(Estimator):
         try:
             self._least_size()
             self.classes_, scenes = check_scenes(images, boxes, labels, ignore)
+            if all(map(_is_filled, scenes)):
+                raise ValueError(
+                    "every image is filled by its box, so there is no background to tell objects "
+                    "from: add images without objects, or give whole scenes"
+                )
             given = sum(len(scene.boxes) for scene in scenes)
             self.min_sizes_ = shapes.least_sizes(scenes, len(self.classes_))
             with showing_progress(self.verbose):
@@ -146,6 +152,12 @@ class Detector(Estimator):
             scanners.clear()
             scanner = scanners[settings] = self._new_scanner()
         return scanner
+
+
+def _is_filled(scene: Scene) -> bool:
+    pixels = read_image(scene.image)
+    largest = box_areas(clipped(scene.boxes, pixels)).max(initial=0)
+    return bool(largest >= _FILLED * pixels.shape[0] * pixels.shape[1])
 
 
 def clipped(boxes: Doubles, pixels: Pixels) -> Doubles:

@@ -1,9 +1,7 @@
 """Training the templates of a detector: their first shapes, the objects and the background."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -93,18 +91,6 @@ class WindowTrainer(Trainer):
         """Few images are mined again, as one pass over them leaves the templates unsettled."""
         for _ in range(np.clip(_ENOUGH_IMAGES // len(self.scenes), 1, _MOST_PASSES)):
             self.mine(self.mining_order(generator), _FIRST_BATCH)
-
-    def check_background(self, names: NDArray[Any]) -> None:
-        """A template that has seen none finds its object everywhere."""
-        lacks = np.array([not machine.has_negatives for machine in self.machines])
-        message = (
-            f"there is no background to tell {names[np.unique(self.classes[lacks])].tolist()} "
-            "from: add images with room around the objects or without any, or lower min_size"
-        )
-        if lacks.all():
-            raise ValueError(message)
-        if lacks.any():
-            warnings.warn(message, stacklevel=4)
 
     def mining_order(self, generator: np.random.Generator) -> Ids:
         """At random, but the images without objects first."""

@@ -1,5 +1,6 @@
 """The sliding-window detector."""
 
+import warnings
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
@@ -97,7 +98,12 @@ class WindowDetector(Detector):
             2**20 * check_number(self.cache_size, "cache_size", 0, above=True),
         )
         self._train(trainer, generator)
-        trainer.check_background(self.classes_)
+        if blind := [i for i, machine in enumerate(trainer.machines) if not machine.has_negatives]:
+            warnings.warn(
+                f"{np.unique(self.classes_[trainer.classes[blind]]).tolist()} will be found "
+                "everywhere, since no background was as large as the smallest size searched for",
+                stacklevel=3,
+            )
         self.templates_ = [asdict(machine.template) for machine in trainer.machines]
         self.template_classes_ = trainer.classes
         self._calibrate(trainer, generator)

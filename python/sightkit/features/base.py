@@ -16,6 +16,7 @@ from sightkit.io.images import ImageSource, Pixels, check_images, read_image, re
 _IMAGES_SURVEYED = 64
 _VALUES_IN_A_GROUP, _LARGEST_GROUP = 1 << 18, 256
 _MOST_LEVELS = 6
+_LEAST_CHROMA = 8  # Grey levels between a pixel's channels, above what JPEG adds to grey.
 LARGEST_SIDE = 8192
 BLANK = np.zeros((1, 1), np.uint8)
 
@@ -96,6 +97,14 @@ def survey(images: Sequence[ImageSource], max_side: int | None) -> list[Pixels]:
     return list(map_items(lambda image: read_image(image, max_side), chosen, "Looking at images"))
 
 
+def has_color(pixels: Pixels) -> bool:
+    if pixels.ndim == 2:
+        return False
+    r, g, b = np.moveaxis(pixels[::2, ::2], 2, 0)
+    chroma = np.maximum(np.maximum(r, g), b) - np.minimum(np.minimum(r, g), b)
+    return bool(chroma.max() > _LEAST_CHROMA)
+
+
 def usual_size(sample: list[Pixels]) -> tuple[int, int]:
     """The (width, height) that most have, or else the median."""
     sizes = [(pixels.shape[1], pixels.shape[0]) for pixels in sample]
@@ -130,7 +139,8 @@ def read_stack(
 def with_channels(pixels: Pixels, color: bool) -> Pixels:
     if color == (pixels.ndim == 3):
         return pixels
-    return resized([pixels], pixels.shape[1::-1], color)[0]
+    converted: Pixels = resized([pixels], pixels.shape[1::-1], color)[0]
+    return converted
 
 
 def level_weights(levels: int) -> Floats:
@@ -154,5 +164,5 @@ def unit(values: Floats, first_axis: int = 0) -> Floats:
     outer = values.shape[:first_axis]
     flat = values.reshape(*outer, -1)
     lengths = np.maximum(np.sqrt(np.einsum("...i,...i->...", flat, flat)), np.float32(1e-30))
-    values /= lengths.reshape(outer + (1,) * (values.ndim - first_axis))
+    values /= lengths.reshape(outer + (1,) * (values.ndim - len(outer)))
     return values

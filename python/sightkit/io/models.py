@@ -19,7 +19,11 @@ FORMAT_VERSION = 1
 _MOST_CHARACTERS = 1 << 28  # In an array of text, where each entry is as long as the longest.
 _BYTES = {"8": 1, "16": 2, "32": 4, "64": 8}
 # Estimators that only occur inside others.
-_PARTS = {"FeatureScaler": "sightkit.tasks.scaling", "PerLabel": "sightkit.tasks.per_label"}
+_PARTS = {
+    "FeatureScaler": "sightkit.tasks.scaling",
+    "PerLabel": "sightkit.tasks.per_label",
+    "RegionFeatures": "sightkit.tasks.segment.features",
+}
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 _Arrays = dict[str, NDArray[Any]]
 

@@ -163,6 +163,11 @@ def _features(generator):
         coding = getattr(core.Coding, name)
         encoder = Call("Encoder", mixture, projection, coding, order, 2, 50.0, 1.0)
         yield encoder.then("encode", descriptors, xy, 1, 9.0, 9.0)
+    nearest = Call("Encoder", mixture, projection, core.Coding.nearest, 0, 1, 1.0, 1.0)
+    yield nearest.then("pool", descriptors, xy, np.arange(20) % 3, 3, 9.0, 9.0)
+    regions = (np.indices((18, 19)).sum(axis=0) // 9).astype(np.int32)
+    yield Call("summarize_regions", image, regions, 4)
+    yield Call("snap_regions", image, regions[::3, ::3].copy(), np.eye(4, 3, dtype="f"), 9.0)
 
 
 def _parts(generator):

@@ -86,8 +86,8 @@ def _files():
     yield xml, text.encode(), "not readable XML"
     yield xml, b"<annotation>" * 200_000 + b"</annotation>" * 200_000, ""
 
-    yield "table.csv", b"path,label" + b"," * 100_000 + b"\n" + b"a.png,cat\n" * 10_000, ""
+    yield "table.csv", b"path,label" + b"," * 100_000 + b"\n" + b"a.png,cat\n" * 10_000, "cells"
     yield "table.csv", b"path,label\na.png,cat\nb.png," + b"x" * 1_000_000, "131,072"
     yield "yolo/train.txt", b"../" * 100_000 + b"x.png", "no image"
-    rows = b"a.png,cat,1,0,0,1,1\n" * 20_000 + b"a.png," + b"x" * 100_000 + b",1,0,0,1,1"
+    rows = b"a.png,cat,1,0,0,1,1\n" * 2000 + b"a.png," + b"x" * 100_000 + b",1,0,0,1,1"
     yield "results.csv", b"image,label,confidence,x0,y0,x1,y1\n" + rows, "1,000 characters"

@@ -12,7 +12,7 @@ from PIL import Image
 from sklearn.ensemble import RandomForestClassifier
 
 import sightkit as sk
-from tests.pictures import boxed_shapes, figure, picture, textures
+from tests.pictures import boxed_shapes, figure, patchwork, picture, textures
 
 FOLDER = Path(__file__).with_name("format_1")
 _PICTURES = {
@@ -34,6 +34,9 @@ def answers(model):
         case sk.WindowDetector() | sk.ExemplarDetector():
             found = model.predict([scene], None)[0][:1]
             parts = [found.boxes, found.scores, np.searchsorted(model.classes_, found.labels)]
+            parts += [] if found.masks is None else [found.masks.mean(axis=(1, 2))]
+        case sk.Segmenter():
+            parts = [model.predict_proba([texture])[0].mean(axis=(0, 1))]
         case sk.PoseEstimator():
             parts = [model.predict([pose])]
         case sk.PictorialStructure():
@@ -71,8 +74,17 @@ def _on_textures(model, tags=False):
     return model.fit(images, [[name, "all"] for name in names] if tags else names)
 
 
-def _on_shapes(model, count=8):
-    return model.fit(*boxed_shapes(count, sides=(30, 40)))
+def _on_shapes(model):
+    return model.fit(*boxed_shapes(8, sides=(30, 40)))
+
+
+def _on_outlines(model):
+    images, boxes, _ = boxed_shapes(3, sides=(30, 40))
+    return model.fit(images, boxes, masks=[[image == 230] for image in images])
+
+
+def _on_patchwork(model):
+    return model.fit(*zip(*(patchwork(seed, 48, 64, 24) for seed in range(2)), strict=True))
 
 
 def _on_figures(model):
@@ -110,7 +122,7 @@ RECIPES = {
     "DeepFeatures": lambda: sk.DeepFeatures(size=112),
     "DeepPatches": lambda: sk.DeepPatches(size=112),
     "DenseSIFT": lambda: sk.DenseSIFT(5, (3, 4)),
-    "ExemplarDetector": lambda: _on_shapes(sk.ExemplarDetector(), 3),
+    "ExemplarDetector": lambda: _on_outlines(sk.ExemplarDetector()),
     "FisherVector": lambda: _on_textures(_fisher()),
     "GIST": lambda: _on_textures(sk.GIST(16, scales=2, orientations=3, grid=2)),
     "GaussianMixture": lambda: _on_rows(sk.GaussianMixture(2, random_state=0)),
@@ -139,6 +151,8 @@ RECIPES = {
     "SVC-precomputed": lambda: _on_rows(
         sk.SVC(kernel="precomputed", probability=True), _ROWS @ _ROWS.T
     ),
+    "Segmenter": lambda: _on_patchwork(sk.Segmenter(_words(), region_size=10)),
+    "Superpixels": lambda: sk.Superpixels(20, sk.Textons((1,))),
     "Textons": lambda: sk.Textons((1, 2), 8),
     "TinyImage": lambda: _on_textures(sk.TinyImage(3, color=True)),
     "VLAD": lambda: _on_textures(sk.VLAD(sk.Patches(3), 2, random_state=0)),

@@ -51,6 +51,13 @@ def samples(root):
     for name in ("data.yaml", "train.txt", "labels/a.txt", "images/a.png"):
         yield root / "yolo" / name, partial(datasets.load_boxes, root / "yolo")
 
+    annotations.write_images(root / "masked/images", _ITEMS)
+    colours = np.repeat(np.uint8([[[0, 0, 0]] * 8 + [[9, 200, 9]] * 8]), 12, axis=0)
+    annotations.write_images(root / "masked/masks", dict.fromkeys(_ITEMS, (colours, [])))
+    write(root / "masked/class_dict.csv", "name,r,g,b\nsoil,0,0,0\nleaf,9,200,9\n")
+    for name in ("class_dict.csv", "masks/a.png"):
+        yield root / "masked" / name, partial(datasets.load_masks, root / "masked")
+
     coco = write(root / "coco/boxes.json", annotations.coco_text(_ITEMS, _CLASSES))
     yield coco, partial(datasets.load_boxes, coco)
     text = annotations.keypoints_text(

@@ -28,6 +28,7 @@ _ENDLESS = [
     "saved('PartDetector').predict([image] * 10**5)",
     "saved('ExemplarDetector').predict([image] * 10**5)",
     "saved('PoseEstimator').predict([image] * 10**5)",
+    "saved('Segmenter').predict([image] * 10**5)",
     "sk.match_template(np.tile(image, (9, 9)), image, np.linspace(0.1, 8, 3000))",
     "list(map_items(lambda _: sk.KMeans(10**5).fit(rows), range(4), ''))",
     "fitted(DecisionTreeClassifier(), rows, generator.integers(50, size=len(rows)))",

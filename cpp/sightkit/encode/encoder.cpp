@@ -136,6 +136,8 @@ Matrix<float> Encoder::pool(const Rows& descriptors, const MatrixView<float>& xy
   require(cells > 0 && std::ssize(cell_of) == descriptors.count() &&
               std::ranges::all_of(cell_of, [&](Index cell) { return cell >= 0 && cell < cells; }),
           "each descriptor needs one of the cells");
+  require(double(cells) * double(words_.rows() * (1 + options_.order * words_.cols())) <= 1 << 30,
+          "the code would have more than 2^30 values: use fewer words, levels or regions");
   require(descriptors.count() == 0 ||
               (projection_ ? projection_->width() : descriptors.width()) + 2 * has_position ==
                   words_.cols(),

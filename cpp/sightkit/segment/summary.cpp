@@ -10,7 +10,7 @@ namespace sightkit {
 RegionSummary summarize_regions(const ImageView& image, const MatrixView<std::int32_t>& regions,
                                 Index count) {
   require(regions.rows() == image.height && regions.cols() == image.width && regions.size() > 0 &&
-              regions.minCoeff() >= 0 && regions.maxCoeff() < count,
+              regions.minCoeff() >= 0 && regions.maxCoeff() < count && count <= regions.size(),
           "the regions must have the image's size, and numbers from 0 to below their count");
   const int channels = image.channels;
   Matrix<double> sums = Matrix<double>::Zero(count, 3 + 2 * channels);

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from sightkit.datasets.labelled import IMAGE_FOLDERS, clean_name
 
+_DEEPEST = 100  # The folders at the end of a path that are looked at.
+
 
 def path_parts(name: str) -> list[str]:
     """Either slash separates them. An absolute path starts with "/"."""
@@ -25,7 +27,7 @@ class Finder:
 
     def find(self, name: str, folders: Sequence[Path]) -> Path | None:
         """The whole of `name` in one of `folders`, or else the longest end of it that is there."""
-        parts = path_parts(name)
+        parts = path_parts(name)[-_DEEPEST:]
         for start in range(len(parts)):
             for folder in folders:
                 if found := self.below(folder, parts[start:]):

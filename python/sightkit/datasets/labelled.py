@@ -21,6 +21,7 @@ IMAGE_SUFFIXES = frozenset(
 IMAGE_FOLDERS = ("images", "jpegimages")
 SPLIT_NAMES = frozenset({"train", "training", "test", "testing", "val", "valid", "validation"})
 
+_LONGEST_NAME = 1000
 _RAW_BYTES = re.compile("[\udc80-\udcff]+")
 
 
@@ -60,7 +61,14 @@ def clean_name(text: str) -> str:
 
 def class_name(text: str) -> str:
     """With plain single spaces, however it was pasted or padded."""
-    return " ".join(clean_name(text).replace("\0", "").split())
+    return check_length(" ".join(clean_name(text).replace("\0", "").split()))
+
+
+def check_length(name: str) -> str:
+    """In an array of labels, each takes as much memory as the longest."""
+    if len(name) > _LONGEST_NAME:
+        raise ValueError(f"the name {name!r:.40}... has more than {_LONGEST_NAME:,} characters")
+    return name
 
 
 def folded(name: str) -> str:

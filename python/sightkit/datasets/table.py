@@ -10,6 +10,7 @@ from sightkit.datasets.finder import Finder, path_parts
 from sightkit.datasets.labelled import (
     IMAGE_SUFFIXES,
     LabelledImages,
+    check_length,
     clean_name,
     commonest_spellings,
     folded,
@@ -17,6 +18,7 @@ from sightkit.datasets.labelled import (
 )
 
 SEPARATORS = ",;\t|"
+_MOST_MISSING_CELLS = 50_000_000  # Short rows are filled up to the longest.
 _LABEL_NAMES = {
     "label",
     "labels",
@@ -94,7 +96,7 @@ def load_csv(path: str | os.PathLike[str], *, tags: bool = False) -> LabelledIma
         if not tags and not any(names):
             data.ignored[image] = "no label"
             continue
-        names = [spelling.setdefault(folded(name), name) for name in names]
+        names = [spelling.setdefault(folded(name), check_length(name)) for name in names]
         known = labels.setdefault(image, [])
         known += [name for name in dict.fromkeys(names) if name and name not in known]
         if len(known) > 1 and not tags:
@@ -130,9 +132,10 @@ def parse_rows(text: str, separator: str, strict: bool = False) -> list[_Row]:
     except csv.Error as error:
         # Spaces after a closing quote are harmless, but a quote that never closes hides rows.
         if strict and "expected after" not in str(error):
-            raise ValueError(
-                f"line {rows[-1][0] + 1 if rows else 1}: a quote is not closed"
-            ) from None
+            cause = "a quote is not closed"
+            if "field limit" in str(error):
+                cause += f", or a cell has more than {csv.field_size_limit():,} characters"
+            raise ValueError(f"line {rows[-1][0] + 1 if rows else 1}: {cause}") from None
     return [(line, cells) for line, cells in rows if any(cells)]
 
 
@@ -183,6 +186,9 @@ def _split(path: Path) -> tuple[list[str], list[_Row], int]:
     first = known[-1] + 1 if known else first
     header = rows[first - 1][1] if first and sum(map(bool, rows[first - 1][1])) > 1 else []
     width = max(len(cells) for _, cells in [(0, header), *rows[first:]])
+    if sum(width - len(cells) for _, cells in rows[first:]) > _MOST_MISSING_CELLS:
+        line = max(rows, key=lambda row: len(row[1]))[0]
+        raise ValueError(f"{path}, line {line}: it has {width:,} cells, far more than the others")
     # A remark has one cell. A column of row numbers has no name.
     data = [
         (line, cells + [""] * (width - len(cells)))

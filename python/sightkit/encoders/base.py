@@ -123,11 +123,6 @@ class Encoder(ImageTransformer):
         count, centres = len(sums), self._derived()[1]
         return self._finisher()(sums.reshape(count, 1, centres, -1)).reshape(count, -1)
 
-    def _row_length(self) -> int:
-        """That of the rows of `_finish_rows`."""
-        sums = self._derived()[0].encode(np.empty((0, 0), np.uint8), _NO_POSITIONS, 0, 1, 1)
-        return int(self._finish_rows(sums).shape[1])
-
     def _fitting_features(self, item: Any) -> LocalFeatures:
         local, length = self._local_features(item), self._derived()[2]
         if len(local) and local.descriptors.shape[1] != length:

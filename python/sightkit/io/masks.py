@@ -13,7 +13,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from sightkit._base.checks import check_whole
 from sightkit._base.masks import VOID, LabelMap, check_label_map
 from sightkit._base.workplace import callers_path
-from sightkit.io.images import _FORMATS
+from sightkit.io.images import open_image
 
 Colour: TypeAlias = tuple[int, int, int]
 ColourCode: TypeAlias = Mapping[Colour, int]
@@ -173,7 +173,7 @@ def read_painting(source: Any, name: str) -> Painting:
 def _open(path: str | os.PathLike[str]) -> Image.Image:
     with open(callers_path(path), "rb") as file:  # noqa: PTH123
         try:
-            image = Image.open(file, formats=_FORMATS)
+            image = open_image(file)
             image.load()
         except Exception as error:  # Pillow's decoders report damage under many types.
             cause = "it is no image" if isinstance(error, UnidentifiedImageError) else error

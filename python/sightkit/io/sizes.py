@@ -1,11 +1,12 @@
 """The size of an image file, from its header."""
 
 import os
+from pathlib import Path
 
-from PIL import ExifTags, Image
+from PIL import ExifTags
 
 from sightkit._base.workplace import callers_path
-from sightkit.io.images import _FORMATS, UnreadableImageError
+from sightkit.io.images import UnreadableImageError, open_image
 
 _SIDEWAYS = (5, 6, 7, 8)
 
@@ -13,7 +14,7 @@ _SIDEWAYS = (5, 6, 7, 8)
 def upright_size(path: str | os.PathLike[str]) -> tuple[int, int]:
     """The width and height of what `read_image` would give."""
     try:
-        with Image.open(callers_path(path), formats=_FORMATS) as image:
+        with Path(callers_path(path)).open("rb") as file, open_image(file) as image:
             width, height = image.size
             # Pillow gives a TIFF's size as it is once upright.
             turn = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation)

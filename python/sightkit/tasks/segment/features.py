@@ -111,7 +111,7 @@ def _agree(part: Any, axes: Floats) -> bool:
     if axes.ndim != 2 or not axes.size or not np.isfinite(axes).all():
         return False
     if isinstance(part, Encoder):
-        return not part.levels and part._row_length() == axes.shape[1]
+        return not part.levels and part._width() == axes.shape[1]
     return isinstance(part, DeepPatches)
 
 

@@ -1,6 +1,7 @@
-"""A sound call of every binding, and each with one argument wrong."""
+"""A sound call of every binding, and each with one or two arguments wrong."""
 
-from functools import partial
+import random
+from itertools import product
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from sightkit._native import core
 from tests.reliability.mutations import other_contents, other_numbers, other_shapes
 
 REFUSALS = (ValueError, TypeError)
+
+_PAIRS = 10
 
 
 class Call:
@@ -60,12 +63,35 @@ def _others(value):
         yield from ((f"kind {n}", kind(n)) for n in [-1, *range(len(kind.__members__)), 99])
 
 
+def _lengths(value):
+    if isinstance(value, Call | list):
+        return set().union(*map(_lengths, getattr(value, "arguments", value)))
+    return set(np.shape(value))
+
+
+def _cut(value, length, new):
+    """Every axis of one length is cut, so that the arrays still agree with each other."""
+    if isinstance(value, Call):
+        return Call(value.name, *_cut(list(value.arguments), length, new))
+    if isinstance(value, list):
+        return [_cut(item, length, new) for item in value]
+    if isinstance(value, np.ndarray):
+        return value[tuple(slice(new if own == length else None) for own in value.shape)].copy()
+    return value
+
+
 def attempts(_):
+    generator = random.Random(0)
     for call in sound_calls():
         call.run()
-        for change, other in _others(call):
-            if other is not None:
-                yield change, partial(Call.run, other)
+        changed = list(_others(call))[1:]
+        for first, other in generator.sample(changed, min(_PAIRS, len(changed))):
+            seconds = list(_others(other))[1:]
+            for second, both in generator.choices(seconds, k=_PAIRS * bool(seconds)):
+                changed.append((f"{first} and {second}", both))
+        for length, new in product(_lengths(call), (0, 1)):
+            changed.append((f"{call.name} with {new} for {length}", _cut(call, length, new)))
+        yield from ((change, other.run) for change, other in changed)
 
 
 def sound_calls():

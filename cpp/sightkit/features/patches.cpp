@@ -37,8 +37,9 @@ void standardise(const float* values, Index length, float noise, float* out) {
 
 Matrix<float> extract_patches(const ImageView& image, const MatrixView<Index>& corners, int size,
                               float noise, const MatrixView<float>& whitening) {
+  require(size > 0 && size <= 32, "a patch has 1 to 32 pixels a side");
   const Index run = Index{size} * image.channels, length = run * size, count = corners.rows();
-  require(size > 0 && corners.cols() == 2 && (corners.array() >= 0).all() &&
+  require(corners.cols() == 2 && (corners.array() >= 0).all() &&
               (corners.col(0).array() <= image.width - size).all() &&
               (corners.col(1).array() <= image.height - size).all(),
           "a patch lies outside the image");

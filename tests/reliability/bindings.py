@@ -1,6 +1,7 @@
 """A sound call of every binding, and each with one or two arguments wrong."""
 
 import random
+import re
 from itertools import product
 
 import numpy as np
@@ -80,15 +81,20 @@ def _cut(value, length, new):
     return value
 
 
+def _some(changed, generator):
+    """Without huge counts: a solver that cannot converge is right to use the rounds it is given."""
+    modest = [pair for pair in changed if not re.search(r"\] \d{7,}$", pair[0])]
+    return generator.sample(modest, min(_PAIRS, len(modest)))
+
+
 def attempts(_):
     generator = random.Random(0)
     for call in sound_calls():
         call.run()
         changed = list(_others(call))[1:]
-        for first, other in generator.sample(changed, min(_PAIRS, len(changed))):
-            seconds = list(_others(other))[1:]
-            for second, both in generator.choices(seconds, k=_PAIRS * bool(seconds)):
-                changed.append((f"{first} and {second}", both))
+        for first, other in _some(changed, generator):
+            seconds = _some(list(_others(other))[1:], generator)
+            changed += [(f"{first} and {second}", both) for second, both in seconds]
         for length, new in product(_lengths(call), (0, 1)):
             changed.append((f"{call.name} with {new} for {length}", _cut(call, length, new)))
         yield from ((change, other.run) for change, other in changed)
@@ -96,7 +102,7 @@ def attempts(_):
 
 def sound_calls():
     generator = np.random.default_rng(0)
-    for group in (_arrays, _svms, _features, _parts):
+    for group in (_arrays, _svms, _features, _parts, _retrieval):
         yield from group(generator)
     # Last, since they change what the calls after them do.
     yield from (Call("num_threads"), Call("build_info"))
@@ -219,3 +225,24 @@ def _parts(generator):
             yield Call("distance_transform", maps, spring, reach)
             yield Call("Tree", [root, child, leaf], reach).then("place", [maps], np.arange(4), 2, 3)
         yield Call("Constellation", *tables, 5).then("place", [maps], np.arange(2), 2, 3)
+
+
+def _retrieval(generator):
+    rows, words = generator.random((12, 5), np.float32), np.arange(12).reshape(12, 1) % 3
+    directions = generator.normal(size=(core.SIGNATURE_BITS, 5)).astype(np.float32)
+    signing = Call("Signer", directions, rows[:3]).then("sign", rows, words)
+    yield signing
+    frames, size = rows[:, :4] * np.float32([99, 99, 9, 1]), [99.0, 99.0]
+    options = Call("FitOptions", core.MapKind.homography, 0.01, 2, 1)
+    yield Call("fit_map", frames, frames + 1, size, size, options)
+    view, sizes = Call("FeatureView", words, signing.run(), frames), np.float32([size] * 2)
+    nothing = np.empty((0, core.SIGNATURE_BITS // 64), np.uint64), np.empty((0, 3), np.uint16)
+    empty = core.InvertedFile(
+        _ids(0, 0, 0, 0), np.int32([]), *nothing, np.ones(3, "f"), np.float32([]), sizes[:0]
+    )
+    file = Call("InvertedFile", *empty.changed(None, [view.run()] * 2, sizes).values(), sizes)
+    yield file.then("changed", np.uint8([1, 0]), [view], sizes[:1])
+    yield file.then("features_of", _ids(1))
+    votes = Call("Votes", file, view, np.linspace(1, 0.5, 9, dtype=np.float32))
+    yield from (votes.then("scores"), votes.then("best", 2))
+    yield votes.then("verify", _ids(0, 1), size, options)

@@ -35,6 +35,11 @@ def answers(model):
             found = model.predict([scene], None)[0][:1]
             parts = [found.boxes, found.scores, np.searchsorted(model.classes_, found.labels)]
             parts += [] if found.masks is None else [found.masks.mean(axis=(1, 2))]
+        case sk.KeypointSIFT():  # Its places are OpenCV's.
+            parts = [model.extract(scene).descriptors.shape[1]]
+        case sk.ImageIndex():
+            found = model.search(texture, 1)
+            parts = [len(found), *(np.append(one.homography, one.id) for one in found)]
         case sk.Segmenter():
             parts = [model.predict_proba([texture])[0].mean(axis=(0, 1))]
         case sk.PoseEstimator():
@@ -96,6 +101,12 @@ def _on_layouts(model):
     return model.fit(_ROWS.reshape(16, 3, 2) + np.array([[0, 0], [3, 0], [3, 4]]))
 
 
+def _on_pictures(index):
+    index.fit([picture(seed, 40, 48, color=True) for seed in range(3, 7)])
+    index.remove(0)
+    return index
+
+
 def _classifier(features, name, tags=False, **options):
     return _on_textures(sk.ImageClassifier(features, name, **options), tags)
 
@@ -133,8 +144,10 @@ RECIPES = {
     "ImageClassifier-forest": lambda: _classifier(sk.LBP(4), RandomForestClassifier(2)),
     "ImageClassifier-linear": lambda: _classifier(_fisher(), "linear", tags=True),
     "ImageClassifier-tags": lambda: _classifier(sk.TinyImage(3), "knn", tags=True),
+    "ImageIndex": lambda: _on_pictures(sk.ImageIndex(sk.Patches(4, 3), n_words=20)),
     "KMeans": lambda: _on_rows(sk.KMeans(3, random_state=0)),
     "KNeighborsClassifier": lambda: _on_rows(sk.KNeighborsClassifier(3, weights="distance")),
+    "KeypointSIFT": sk.KeypointSIFT,
     "LBP": lambda: _on_textures(sk.LBP(method="uniform")),
     "LinearSVC": lambda: _on_rows(sk.LinearSVC(probability=True)),
     "NearestNeighbors": lambda: _without_some(_on_rows(sk.NearestNeighbors(n_neighbors=2))),

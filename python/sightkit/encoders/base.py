@@ -18,7 +18,7 @@ from sightkit._base.rows import Floats, Rows, check_rows
 from sightkit.arrays.kmeans import KMeans
 from sightkit.features.base import BLANK, ImageTransformer, check_levels, root_shares, unit
 from sightkit.features.dense_sift import DenseSIFT
-from sightkit.features.local import Extractor, LocalFeatures
+from sightkit.features.local import NO_POSITIONS, Extractor, LocalFeatures, check_local
 from sightkit.features.patches import Patches
 from sightkit.features.regions import Regions
 from sightkit.features.textons import Textons
@@ -31,7 +31,6 @@ _IMAGES_SAMPLED = 500  # At a time: more are read only if these have too few des
 _SAMPLE_SIZE, _SAMPLES_PER_CENTRE = 100_000, 30
 _KMEANS_ROUNDS = 20
 _POSITION_SHARE = 0.5  # Of the descriptors' spread, across the whole image.
-_NO_POSITIONS = np.empty((0, 2), np.float32)
 
 
 class NoFeaturesError(ValueError):
@@ -171,7 +170,7 @@ class Encoder(ImageTransformer):
 
     def _width(self) -> int:
         (encoder, centres, _), levels = self._derived(), check_levels(self.levels)
-        sums = encoder.encode(np.empty((0, 0), np.uint8), _NO_POSITIONS, levels, 1, 1)
+        sums = encoder.encode(np.empty((0, 0), np.uint8), NO_POSITIONS, levels, 1, 1)
         shares = len(sums) * centres if self.occupancy else 0
         return self._finisher()(sums.reshape(len(sums), centres, -1)).size + shares
 
@@ -203,22 +202,13 @@ class Encoder(ImageTransformer):
             item = (self.features_ or self.features).extract(read_image(item, self.max_side))
         elif isinstance(item, str | os.PathLike):
             raise ValueError("to encode images, pass an extractor such as features=DenseSIFT()")
-        is_placed = isinstance(item, LocalFeatures)
-        given = item.descriptors if is_placed else item
-        if given is None or np.size(given) == 0:  # OpenCV gives None.
-            return LocalFeatures(np.empty((0, 0), np.uint8), _NO_POSITIONS, (1, 1))
-        descriptors = check_rows(given, "descriptors").rows
-        if is_placed:
-            xy = check_rows(item.xy, "xy").rows.astype(np.float32, copy=False)
-            if xy.shape != (len(descriptors), 2):
-                raise ValueError(f"xy has shape {xy.shape} for {len(descriptors)} descriptors")
-            return LocalFeatures(descriptors, xy, item.image_size)
-        if self.levels > 0 or self.position:
+        local = check_local(item)
+        if len(local.xy) < len(local) and (self.levels > 0 or self.position):
             raise ValueError(
                 "a spatial pyramid, like position=True, needs positions: give LocalFeatures("
                 "descriptors, xy, image_size) for each image"
             )
-        return LocalFeatures(descriptors, _NO_POSITIONS, (1, 1))
+        return local
 
     def _sample_in_space(
         self, items: Sequence[Any], centres: int, generator: np.random.Generator

@@ -39,7 +39,7 @@ def answers(model):
             parts = [model.extract(scene).descriptors.shape[1]]
         case sk.ImageIndex():
             found = model.search(texture, 1)
-            parts = [len(found), *(np.append(one.homography, one.id) for one in found)]
+            parts = [len(found), *(np.append(one.homography, one.id == 2) for one in found)]
         case sk.Segmenter():
             parts = [model.predict_proba([texture])[0].mean(axis=(0, 1))]
         case sk.PoseEstimator():

@@ -16,8 +16,8 @@ _SETUP = f"""
 import os, signal, sys, threading, numpy as np, sightkit as sk
 from pathlib import Path
 sys.path.insert(0, {str(FOLDER.parents[2])!r})
-from tests.pictures import boxed_shapes, figure, picture
-from tests.reliability.make_format_1 import FOLDER, answers
+from tests.pictures import figure, picture
+from tests.reliability.make_format_1 import FOLDER
 saved = lambda name: sk.load(FOLDER / f"{{name}}.sightkit")
 """
 # Each would run for minutes.
@@ -92,16 +92,17 @@ def test_a_write_protected_file_is_not_replaced(tmp_path, monkeypatch):
 
 
 @needs_linux
-@pytest.mark.parametrize(("name", "count"), [("ImageClassifier", 10_000), ("PartDetector", 2000)])
-def test_predictions_do_not_grow_memory(name, count):
+@pytest.mark.parametrize("name", ["ImageClassifier", "WindowDetector"])
+def test_ten_thousand_predictions_do_not_grow_memory(name):
     code = f"""{_SETUP}
 model, image = saved({name!r}), picture(0, 40, 40)
-for count in (300, {count}):
+for count in (300, 10_000):
     for _ in range(count):
         model.predict([image])
     print(int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE"))
 """
     # AddressSanitizer, if it is there, would hold on to what is freed.
-    result = run_python(code, ASAN_OPTIONS="detect_leaks=0:quarantine_size_mb=0")
+    options = "detect_leaks=0:quarantine_size_mb=0:thread_local_quarantine_size_kb=0"
+    result = run_python(code, ASAN_OPTIONS=options)
     before, after = map(int, result.stdout.split())
     assert after - before < 2**20

@@ -223,6 +223,7 @@ Index lucky_inliers(Index others, double share) {
 
 Fit fit_map(std::span<const Pair> pairs, Size a, Size b, const FitOptions& options) {
   require(options.tolerance > 0 && options.attempts > 0, "a fit needs a tolerance and an attempt");
+  require(options.refinements <= 1000, "a fit takes at most 1,000 refinements");
   for (const float side : {a.width, a.height, b.width, b.height}) {
     require(side > 0 && side < kInfinity<float>, "both images need a size");
   }

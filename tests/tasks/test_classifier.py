@@ -245,7 +245,7 @@ def test_the_cache_is_used_until_a_file_changes(tmp_path, monkeypatch):
     with caching(tmp_path / "cache"):
         ImageClassifier("vlad").fit(paths, LABELS)
         with monkeypatch.context() as patch:
-            patch.setattr(DenseSIFT, "extract", None)
+            patch.setattr(sightkit.VLAD, "_local_features", None)
             model = ImageClassifier("vlad").fit(paths, LABELS)
             assert_array_equal(model.predict_proba(paths), expected)
         next((tmp_path / "cache").glob("*.npy")).write_bytes(b"damaged")

@@ -10,8 +10,9 @@ namespace sightkit {
 RegionSummary summarize_regions(const ImageView& image, const MatrixView<std::int32_t>& regions,
                                 Index count) {
   require(regions.rows() == image.height && regions.cols() == image.width && regions.size() > 0 &&
-              regions.minCoeff() >= 0 && regions.maxCoeff() < count && count <= regions.size(),
+              regions.minCoeff() >= 0 && regions.maxCoeff() < count,
           "the regions must have the image's size, and numbers from 0 to below their count");
+  require(count <= std::max<Index>(regions.size(), 1 << 16), "there are more regions than pixels");
   const int channels = image.channels;
   Matrix<double> sums = Matrix<double>::Zero(count, 3 + 2 * channels);
   // A region has few neighbours, so a short list is the quickest map.

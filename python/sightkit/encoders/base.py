@@ -161,11 +161,11 @@ class Encoder(ImageTransformer):
 
     def _verify(self) -> None:
         self._width()
-        extractor, length = self.features_ or self.features, self._derived()[2]
+        extractor: Any = self.features_ or self.features
         if extractor is not None and not hasattr(extractor, "extract"):
             raise ValueError("the encoder's features are no extractor")
         is_own = isinstance(extractor, DenseSIFT | Patches | Textons)  # Others may need an extra.
-        if is_own and extractor.extract(BLANK).descriptors.shape[1] != length:
+        if is_own and extractor.extract(BLANK).descriptors.shape[1] != self._derived()[2]:
             raise ValueError("the vocabulary is not one of this extractor's descriptors")
 
     def _width(self) -> int:

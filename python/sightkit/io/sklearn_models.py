@@ -62,7 +62,7 @@ def restore(kind: Any, parameters: dict[str, Any], fitted: dict[str, Any]) -> An
     check_shape(model.classes_, "classes_", None)
     classes, features = len(model.classes_), check_whole(model.n_features_in_, "features", 1)
     if kind.__name__ == "MultinomialNB":
-        check_floats(model.feature_log_prob_, "feature_log_prob_", classes, features)
+        check_shape(model.feature_log_prob_, "feature_log_prob_", classes, features)
         check_shape(model.class_log_prior_, "class_log_prior_", classes)
     elif kind.__name__ == "GaussianNB":
         check_floats(model.theta_, "theta_", classes, features)

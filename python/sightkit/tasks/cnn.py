@@ -61,6 +61,10 @@ class CNNClassifier(Classifier):
         The mean loss of each epoch.
     """
 
+    size_: tuple[int, int]
+    mean_: list[float]
+    deviation_: list[float]
+
     def __init__(
         self,
         model: Any = None,

@@ -43,7 +43,7 @@ class PerLabel(Estimator):
 
     def _verify(self) -> None:
         for member in self.members_:
-            if member not in (0, 1) and (
+            if not isinstance(member, int) and (
                 type(member) is not type(self.classifier)
                 or member.classes_.tolist() != [0, 1]
                 or member.n_features_in_ != self.n_features_in_

@@ -274,10 +274,11 @@ class Lloyd {
 Clustering lloyd(const Rows& data, std::span<const double> weights, Matrix<double> centres,
                  int max_rounds, double tolerance) {
   require(std::ssize(weights) == data.count(), "there must be one weight for each row");
-  require(data.count() > 0 && centres.rows() > 0, "k-means needs rows and centres");
+  require(data.count() > 0 && centres.size() > 0, "k-means needs rows and centres");
   require(centres.cols() == data.width(), "the centres and the data differ in width");
   Lloyd state(data, weights, std::move(centres));
   std::vector<double> inertia{state.assign()};
+  require(std::isfinite(inertia[0]), "the values or the weights are too large: scale them down");
   double small_move = 0;
   for (int round = 0; round < max_rounds; ++round) {
     if (round <= 1) small_move = tolerance * state.variance(inertia.back());

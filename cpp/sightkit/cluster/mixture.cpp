@@ -59,7 +59,7 @@ MixtureMoments mixture_moments(const Mixture& mixture, const Rows& data, bool pr
 
 Matrix<double> labelled_moments(const Matrix<double>& means, const Rows& data,
                                 std::span<const Index> labels) {
-  require(means.cols() == data.width() && std::ssize(labels) == data.count() &&
+  require(means.size() > 0 && means.cols() == data.width() && std::ssize(labels) == data.count() &&
               std::ranges::all_of(labels, [&](Index c) { return c >= 0 && c < means.rows(); }),
           "each row needs the number of a component");
   return sum_moments(padded_rows<double>(means), data,

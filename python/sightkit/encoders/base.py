@@ -11,14 +11,17 @@ from sklearn.base import clone
 
 from sightkit import _native
 from sightkit._base.checks import Seed, check_number, check_seed, check_whole
+from sightkit._base.fitted import check_shape
 from sightkit._base.parallel import Portable, map_items
 from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Floats, Rows, check_rows
 from sightkit.arrays.kmeans import KMeans
-from sightkit.features.base import ImageTransformer, check_levels, root_shares, unit
+from sightkit.features.base import BLANK, ImageTransformer, check_levels, root_shares, unit
+from sightkit.features.dense_sift import DenseSIFT
 from sightkit.features.local import NO_POSITIONS, Extractor, LocalFeatures, check_local
 from sightkit.features.patches import Patches
 from sightkit.features.regions import Regions
+from sightkit.features.textons import Textons
 from sightkit.io.images import Pixels, check_images, read_image
 
 if TYPE_CHECKING:
@@ -119,11 +122,6 @@ class Encoder(ImageTransformer):
         count, centres = len(sums), self._derived()[1]
         return self._finisher()(sums.reshape(count, 1, centres, -1)).reshape(count, -1)
 
-    def _row_length(self) -> int:
-        """That of the rows of `_finish_rows`."""
-        sums = self._derived()[0].encode(np.empty((0, 0), np.uint8), NO_POSITIONS, 0, 1, 1)
-        return int(self._finish_rows(sums).shape[1])
-
     def _fitting_features(self, item: Any) -> LocalFeatures:
         local, length = self._local_features(item), self._derived()[2]
         if len(local) and local.descriptors.shape[1] != length:
@@ -149,6 +147,7 @@ class Encoder(ImageTransformer):
             means.shape[1] - 2 * (self.position_scale_ > 0),
         )
         if self.pca_codes_ is not None:
+            check_shape(self.pca_codes_, "pca_codes_", length, None)
             projection, length = (
                 core.Projection(self.pca_codes_, self.pca_steps_, self.pca_mean_),
                 len(self.pca_mean_),
@@ -159,6 +158,21 @@ class Encoder(ImageTransformer):
             len(means),
             length,
         )
+
+    def _verify(self) -> None:
+        self._width()
+        extractor: Any = self.features_ or self.features
+        if extractor is not None and not hasattr(extractor, "extract"):
+            raise ValueError("the encoder's features are no extractor")
+        is_own = isinstance(extractor, DenseSIFT | Patches | Textons)  # Others may need an extra.
+        if is_own and extractor.extract(BLANK).descriptors.shape[1] != self._derived()[2]:
+            raise ValueError("the vocabulary is not one of this extractor's descriptors")
+
+    def _width(self) -> int:
+        (encoder, centres, _), levels = self._derived(), check_levels(self.levels)
+        sums = encoder.encode(np.empty((0, 0), np.uint8), NO_POSITIONS, levels, 1, 1)
+        shares = len(sums) * centres if self.occupancy else 0
+        return self._finisher()(sums.reshape(len(sums), centres, -1)).size + shares
 
     def _word_encoder(
         self, words: Rows, coding: str, order: int, neighbors: int = 1, spread: float = 1

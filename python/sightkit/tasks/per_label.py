@@ -9,6 +9,7 @@ from sklearn.utils.metaestimators import available_if
 
 from sightkit._base.estimators import Estimator
 from sightkit._base.rows import Doubles, Rows
+from sightkit.tasks.fitting import fitted
 
 
 class PerLabel(Estimator):
@@ -20,7 +21,7 @@ class PerLabel(Estimator):
     def fit(self, X: Rows, y: NDArray[Any]) -> Self:
         # A tag that all images have, or none, stands as that constant.
         self.members_ = [
-            clone(self.classifier).fit(X, column) if np.ptp(column) else int(column[0])
+            fitted(clone(self.classifier), X, column) if np.ptp(column) else int(column[0])
             for column in y.T
         ]
         self.n_features_in_ = X.shape[1]
@@ -39,6 +40,15 @@ class PerLabel(Estimator):
             chances: Doubles = self.predict_proba(X)
             return chances - 0.5
         return self._each(X, lambda member: member.decision_function(X), absent=-1)
+
+    def _verify(self) -> None:
+        for member in self.members_:
+            if not isinstance(member, int) and (
+                type(member) is not type(self.classifier)
+                or member.classes_.tolist() != [0, 1]
+                or member.n_features_in_ != self.n_features_in_
+            ):
+                raise ValueError("a tag's classifier does not fit the others")
 
     def _each(self, X: Rows, answer: Any, absent: int = 0) -> NDArray[Any]:
         columns = [

@@ -1,5 +1,6 @@
 """What holds for every detector."""
 
+import copy
 import pickle
 
 import numpy as np
@@ -56,6 +57,13 @@ def test_mirror_images(kind, detector):
     assert [len(own) for own in one_way.predict([image, image[:, ::-1]])] == [0, 1]
 
 
+def test_mirror_may_be_changed_after_a_search(detector):
+    images, changed = [with_shape("flag", 60, 60, 50, 40)[:, ::-1]], copy.deepcopy(detector)
+    (before,) = changed.predict(images, None)
+    (after,) = changed.set_params(mirror=False).predict(images, None)
+    assert before.scores.tolist() != after.scores.tolist()
+
+
 def test_an_object_at_the_border(detector):
     found = detector.predict([with_shape("cross", 60, 60, -10, 50)], None)[0]
     assert found.labels[0] == "cross"
@@ -98,6 +106,12 @@ def test_the_same_bits_on_any_threads(kind, on_threads):
     images, boxes, _ = boxed_shapes(8)
     results = on_threads(lambda: kind().fit(images, boxes).predict(images[:1], None)[0])
     assert len({own.boxes.tobytes() + own.scores.tobytes() for own in results}) == 1
+
+
+def test_crops_alone_are_refused(kind):
+    crop = 230 * shape("ring", 40, 40).astype(np.uint8)
+    with pytest.raises(ValueError, match="no background"):
+        kind().fit([crop] * 3, [[0, 0, 40, 40]] * 3)
 
 
 def test_one_box_is_enough(kind):

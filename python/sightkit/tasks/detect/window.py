@@ -1,13 +1,15 @@
 """The sliding-window detector."""
 
+import warnings
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sightkit._base.boxes import Detections, box_iou, suppress
+from sightkit._base.boxes import Detections, paired_iou, suppress
 from sightkit._base.checks import Seed, check_number, check_whole
+from sightkit._base.fitted import check_floats
 from sightkit._base.parallel import map_items
 from sightkit._base.rows import Doubles
 from sightkit.io.images import Pixels, read_image
@@ -105,6 +107,12 @@ class WindowDetector(Detector):
             2**20 * check_number(self.cache_size, "cache_size", 0, above=True),
         )
         self._train(trainer, generator)
+        if blind := [i for i, machine in enumerate(trainer.machines) if not machine.has_negatives]:
+            warnings.warn(
+                f"{np.unique(self.classes_[trainer.classes[blind]]).tolist()} will be found "
+                "everywhere, since no background was as large as the smallest size searched for",
+                stacklevel=3,
+            )
         self.templates_ = [asdict(machine.template) for machine in trainer.machines]
         self.template_classes_ = trainer.classes
         self._calibrate(trainer, generator)
@@ -150,9 +158,8 @@ class WindowDetector(Detector):
     def _derive(self) -> Any:
         scanners = super()._derive()
         templates = next(iter(scanners.values())).templates
-        shapes = [(4, regression.count_inputs(template) + 1) for template in templates]
-        if [weights.shape for weights in self.box_weights_] != shapes:
-            raise ValueError("the detector's box regression disagrees with its templates")
+        for weights, template in zip(self.box_weights_, templates, strict=True):
+            check_floats(weights, "box_weights_", 4, regression.count_inputs(template) + 1)
         return scanners
 
     def _try(self, scanner: Scanner, scene: Scene) -> _Trial:
@@ -161,8 +168,8 @@ class WindowDetector(Detector):
         found = scanner.search(pyramid, _LOWEST_MARGIN)
         found = found.take(is_visible(found.roots, pixels))
         classes, samples = self.template_classes_[found.templates], []
-        overlaps = box_iou(scene.boxes, found.roots) * (scene.classes[:, None] == classes)
-        for box, overlap in zip(scene.boxes, overlaps, strict=True):
+        for box, own in zip(scene.boxes, scene.classes, strict=True):
+            overlap = paired_iou(box, found.roots) * (classes == own)
             for row in np.flatnonzero(overlap >= 0.5)[:_SAMPLES_PER_OBJECT]:
                 near = found.take([row])
                 inputs = regression.inputs_of(scanner, pyramid, near)

@@ -1,4 +1,4 @@
-"""Users' names, made fit to show."""
+"""Users' names and counts, made fit to show."""
 
 from collections.abc import Sequence
 
@@ -19,3 +19,7 @@ def shortened(text: object, most: int) -> str:
 
 def listed(names: Sequence[str], most: int = 3) -> str:
     return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun[-1] in 'sx' else 's'}"

@@ -2,33 +2,29 @@
 
 import re
 import sys
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from sightkit import datasets
+from sightkit._base.text import counted
 from sightkit.cli.output import note, print_json, print_table
-from sightkit.cli.overlap import group_copies, report_copies, report_shared_groups
+from sightkit.cli.overlap import group_copies, report_shared_groups
 from sightkit.cli.scores import print_scores, score_labels, score_tags, spelled_as, tabulate_tags
-from sightkit.cli.skipping import without_unreadable
 from sightkit.cli.steps import (
     announced,
-    check_output,
     list_images,
     on_readable,
     pick,
-    report_training,
     skipped_names,
 )
+from sightkit.cli.training import Training
 from sightkit.datasets import LabelledImages
 from sightkit.datasets.voc import is_voc, voc_root
-from sightkit.io.models import save
 from sightkit.io.tables import write_csv
 from sightkit.report import classify as sections
 from sightkit.report.page import Page
-from sightkit.report.sections import NO_SCORE
 from sightkit.tasks.cache import caching
 from sightkit.tasks.classifier import HeldOut, ImageClassifier
 from sightkit.tasks.cnn import CNNClassifier
@@ -39,12 +35,7 @@ _LAYOUT_FOLDER = re.compile(r"(?i)images|(train|val|valid|test)\d*|obj_\w+_data"
 
 
 def train(
-    task: str,
-    data: Path,
-    output: Path,
-    test: Path | None,
-    seed: int,
-    as_json: bool,
+    run: Training,
     *,
     features: str = "auto",
     classifier: str = "auto",
@@ -53,35 +44,25 @@ def train(
     report: Page | None = None,
 ) -> None:
     model = ImageClassifier(
-        features.lower(), classifier.lower(), tune=tune, random_state=seed, verbose=True
+        features.lower(), classifier.lower(), tune=tune, random_state=run.seed, verbose=True
     )
     with caching(cache):
-        _train(model, data, output, test, task == "tag", as_json, report)
+        _train(model, run, report)
 
 
-def _train(
-    model: ImageClassifier,
-    data: Path,
-    output: Path,
-    test: Path | None,
-    tags: bool,
-    as_json: bool,
-    page: Page | None,
-) -> None:
-    started = time.perf_counter()
-    check_output(output, "model", data, test)
-    training, testing = (
-        _load_data(data, "train", tags),
-        _load_data(test, "test", tags) if test else None,
-    )
+def _train(model: ImageClassifier, run: Training, page: Page | None) -> None:
+    tags = run.task == "tag"
+    training = _load_data(run.data, "train", tags)
+    testing = _load_data(run.test, "test", tags) if run.test else None
     if not tags and len(set(training.labels)) == 1:
         raise ValueError(
-            f"{data} holds only one class, {training.labels[0]!r}; a classifier needs at least "
-            "two, such as two folders of images directly in the folder that you give"
+            f"{run.data} holds only one class, {training.labels[0]!r}; a classifier needs at "
+            "least two, such as two folders of images directly in the folder that you give"
         )
-    facts: dict[str, Any] = {"model": str(output), "scored_on": "test" if test else "held-out"}
-    if testing is not None:
-        facts["test_images_in_training"] = report_copies(training.images, testing.images)
+    if testing is None:
+        run.facts["scored_on"] = "held-out"
+    else:
+        run.check_copies(training.images, testing.images)
         if (shared := report_shared_groups(training, testing)) and page:
             page.cautions.append(f"Groups that are in both training and test data: {shared:,}.")
     if testing is None or model.tune:
@@ -94,27 +75,22 @@ def _train(
         model.fit(*parts)
         return None
 
-    held_out, kept = without_unreadable(training.images, fit)
-    save(model.set_params(verbose=False), output)
-    facts["choice"] = model.choice_
+    held_out, kept = run.fit_and_save(model, training.images, fit)
+    run.facts["choice"] = model.choice_
     if model.tune:
-        facts["tuning"] = tuning = model.tuning_
-        note(
-            f"Tuned {tuning['parameter']} to {tuning['best']:.3g} (score "
-            f"{max(tuning['scores']):.1%})"
-        )
-    report_training(f"{len(kept):,} images of {len(model.classes_)} classes", started, output)
+        run.facts["tuning"] = tuning = model.tuning_
+        score = max(tuning["scores"])
+        note(f"Tuned {tuning['parameter']} to {tuning['best']:.3g} (score {score:.1%})")
+    run.announce(f"{counted(len(kept), 'image')} of {counted(len(model.classes_), 'class')}")
     if testing is not None:
-        _score(model, testing, facts, as_json, page)
+        _score(model, testing, run.facts, run.as_json, page)
     elif held_out is not None and len(held_out.images):
         scored = [kept[i] for i in held_out.images]
-        _compare(model, training, scored, held_out.predicted, facts, as_json, page)
+        _compare(model, training, scored, held_out.predicted, run.facts, run.as_json, page)
     else:
-        note("No score can be estimated: each class has one image, or one group.")
-        if as_json:
-            print_json(facts)
+        reason = "No score can be estimated: each class has one image, or one group."
+        run.end_without_score(page, reason)
         if page:
-            page.scored_on = NO_SCORE
             sections.add_model(page, model, pick(training.images, kept))
 
 

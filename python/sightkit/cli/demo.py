@@ -43,13 +43,6 @@ def run_demo(report: Path | None) -> None:
         note(
             f"Which of {len(_PHOTOGRAPHS)} photographs is a tile of {_TILE} x {_TILE} pixels from?"
         )
-        run_training(
-            Task.classify,
-            root / "train",
-            root / "demo.model",
-            root / "test",
-            0,
-            False,
-            report=report,
-        )
+        data, model, test = root / "train", root / "demo.model", root / "test"
+        run_training(Task.classify, data, model, test, seed=0, as_json=False, report=report)
     note("With your own images:  sightkit train FOLDER_OF_CLASS_FOLDERS -o my.model")

@@ -2,7 +2,6 @@
 
 import math
 import sys
-import time
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,29 +10,25 @@ import numpy as np
 
 import sightkit
 from sightkit._base.boxes import Detections
-from sightkit._base.text import listed
+from sightkit._base.text import counted, listed
 from sightkit.cli.box_scores import BoxScoring, check_has_objects
 from sightkit.cli.drawing import draw_boxes, images_to_draw, save_drawings
 from sightkit.cli.output import note, print_json, print_table
-from sightkit.cli.overlap import report_copies
 from sightkit.cli.scores import spelled_as
-from sightkit.cli.skipping import without_unreadable
 from sightkit.cli.steps import (
     announced,
     check_output,
     on_readable,
     pick,
-    report_no_score,
-    report_training,
     skipped_names,
 )
+from sightkit.cli.training import Training
 from sightkit.datasets import BoxedImages, load_boxes, results
 from sightkit.datasets.boxed import as_id
-from sightkit.io.models import save
 from sightkit.io.tables import write_csv
 from sightkit.report.detect import add_model
 from sightkit.report.page import Page
-from sightkit.report.sections import NO_SCORE, add_unknown
+from sightkit.report.sections import add_unknown
 from sightkit.tasks.detect.base import Detector
 
 MODELS = (Detector,)
@@ -42,71 +37,52 @@ _DETECTORS = {"part": "PartDetector", "window": "WindowDetector", "exemplar": "E
 
 
 def train(
-    task: str,
-    data: Path,
-    output: Path,
-    test: Path | None,
-    seed: int,
-    as_json: bool,
+    run: Training,
     *,
     detector: str = "part",
     min_size: int | None = None,
     protocol: str | None = None,
     report: Page | None = None,
 ) -> None:
-    started = time.perf_counter()
-    if protocol and not test:
+    if protocol and not run.test:
         raise ValueError("--protocol does not apply without --test")
-    check_output(output, "model", data, test)
-    training, testing = _load_data(data, "train"), _load_data(test, "test") if test else None
-    facts: dict[str, Any] = {"model": str(output), "scored_on": "test" if test else None}
-    if testing is not None:
-        facts["test_images_in_training"] = report_copies(training.images, testing.images)
+    training, testing = _load_data(run.data, "train"), None
+    if run.test:
+        testing = _load_data(run.test, "test")
+        run.check_copies(training.images, testing.images)
     kind = getattr(sightkit, _DETECTORS[detector])
-    model = kind(min_size=min_size, random_state=seed, verbose=True)
-    _, kept = without_unreadable(
-        training.images, lambda kept: model.fit(**training.take(kept).for_training())
+    model = kind(min_size=min_size, random_state=run.seed, verbose=True)
+    _, kept = run.fit_and_save(
+        model, training.images, lambda kept: model.fit(**training.take(kept).for_training())
     )
-    save(model.set_params(verbose=False), output)
-    facts |= {"boxes": model.n_boxes_, "boxes_skipped": model.n_skipped_}
-    classes = f"{len(model.classes_)} class{'es' * (len(model.classes_) != 1)}"
-    report_training(
-        f"{model.n_boxes_:,} boxes of {classes} in {len(kept):,} images", started, output
-    )
+    run.facts |= {"boxes": model.n_boxes_, "boxes_skipped": model.n_skipped_}
+    what = f"{counted(model.n_boxes_, 'box')} of {counted(len(model.classes_), 'class')}"
+    run.announce(f"{what} in {counted(len(kept), 'image')}")
     if model.n_skipped_:
         note(f"Boxes that training could not use: {model.n_skipped_:,}")
     if testing is not None:
-        _score(model, testing, facts, as_json, report, protocol or "coco")
+        _score(model, testing, run.facts, run.as_json, report, protocol or "coco")
+    elif math.isnan(getattr(model, "held_out_ap_", math.nan)):
+        run.end_without_score(report)
     else:
-        _show_held_out(model, training.take(kept), output, facts, as_json, report)
+        _show_held_out(model, training.take(kept), run, report)
     if report:
         add_model(report, model)
 
 
-def _show_held_out(
-    model: Any,
-    training: BoxedImages,
-    output: Path,
-    facts: dict[str, Any],
-    as_json: bool,
-    page: Page | None,
-) -> None:
-    if math.isnan(ap := getattr(model, "held_out_ap_", math.nan)):
-        report_no_score(output)
-    else:
-        facts |= {"scored_on": "held-out", "protocol": "voc12", "AP": ap, "AP50": ap}
-    if as_json:
+def _show_held_out(model: Any, training: BoxedImages, run: Training, page: Page | None) -> None:
+    ap = model.held_out_ap_
+    facts = run.facts | {"scored_on": "held-out", "protocol": "voc12", "AP": ap, "AP50": ap}
+    if run.as_json:
         print_json(facts)
-    elif "AP50" in facts:
+    else:
         print(f"AP50: {ap:.1%} on held-out training images, over all recalls")
-    if page and "AP50" in facts:
+    if page:
         images, found, classes = model._held_out
         data = _as_in_training(training.take(images), classes)
         BoxScoring(data, found, "voc12").add_to(page, facts)
         if rare := [name for name in model.classes_.tolist() if name not in classes]:
             page.cautions.append(f"In too few images to be held out and scored: {listed(rare)}.")
-    elif page:
-        page.scored_on = NO_SCORE
 
 
 def _as_in_training(data: BoxedImages, classes: list[str]) -> BoxedImages:

@@ -28,13 +28,17 @@ def run_training(
     data: Path,
     output: Path,
     test: Path | None,
-    *arguments: Any,
+    seed: int,
+    as_json: bool,
+    *,
     report: Path | None = None,
     **options: Any,
 ) -> None:
-    arguments = (task, data, output, test, *arguments)
+    from sightkit.cli.training import Training
+
     with reporting(report, {"Model": output, "Training data": data, "Test data": test}) as page:
-        _call(_module(task).train, f"--task {task}", arguments, options | {"report": page})
+        train, run = _module(task).train, Training(task, data, output, test, seed, as_json)
+        _call(train, f"--task {task}", (run,), options | {"report": page})
 
 
 def run_on_model(

@@ -2,7 +2,6 @@
 
 import math
 import sys
-import time
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,27 +9,23 @@ from typing import Any
 import numpy as np
 
 from sightkit._base.rows import Doubles
+from sightkit._base.text import counted
 from sightkit.cli.drawing import draw_pose, images_to_draw, save_drawings
 from sightkit.cli.output import note, print_json, print_table
-from sightkit.cli.overlap import report_copies
 from sightkit.cli.skipping import without_unreadable
 from sightkit.cli.steps import (
     announced,
-    check_output,
     on_readable,
     pick,
-    report_no_score,
-    report_training,
     skipped_names,
 )
+from sightkit.cli.training import Training
 from sightkit.datasets import KeypointImages, load_keypoints, results
-from sightkit.io.models import save
 from sightkit.io.tables import write_csv
 from sightkit.metrics import pck, pck_per_joint
 from sightkit.plot.tiles import spread
 from sightkit.report import pose as sections
 from sightkit.report.page import TILES, Page
-from sightkit.report.sections import NO_SCORE
 from sightkit.tasks.pose.estimator import PoseEstimator
 
 MODELS = (PoseEstimator,)
@@ -38,47 +33,29 @@ MODELS = (PoseEstimator,)
 _THRESHOLD = 0.1
 
 
-def train(
-    task: str,
-    data: Path,
-    output: Path,
-    test: Path | None,
-    seed: int,
-    as_json: bool,
-    *,
-    report: Page | None = None,
-) -> None:
-    started = time.perf_counter()
-    check_output(output, "model", data, test)
-    training, testing = _load_data(data, "train"), None
-    facts: dict[str, Any] = {"model": str(output), "scored_on": "test" if test else None}
-    if test:
-        testing = _aligned(_load_data(test, "test"), training.names, training.keypoints.shape[1])
-        distinct = (list(dict.fromkeys(one.images)) for one in (training, testing))
-        facts["test_images_in_training"] = report_copies(*distinct)
-    model = PoseEstimator(skeleton=training.skeleton, random_state=seed, verbose=True)
-    _, kept = without_unreadable(
-        training.images,
-        lambda kept: model.fit(
-            pick(training.images, kept), training.keypoints[kept], names=training.names
-        ),
-    )
-    save(model.set_params(verbose=False), output)
-    facts |= {"poses": model.n_poses_, "poses_skipped": model.n_skipped_}
-    images = len(set(pick(training.images, kept)))
-    what = f"{model.n_poses_:,} poses of {training.keypoints.shape[1]} keypoints"
-    report_training(f"{what} in {images:,} images", started, output)
+def train(run: Training, *, report: Page | None = None) -> None:
+    training, testing = _load_data(run.data, "train"), None
+    keypoints = training.keypoints.shape[1]
+    if run.test:
+        testing = _aligned(_load_data(run.test, "test"), training.names, keypoints)
+        run.check_copies(*(list(dict.fromkeys(one.images)) for one in (training, testing)))
+    model = PoseEstimator(skeleton=training.skeleton, random_state=run.seed, verbose=True)
+
+    def fit(kept: list[int]) -> None:
+        model.fit(pick(training.images, kept), training.keypoints[kept], names=training.names)
+
+    _, kept = run.fit_and_save(model, training.images, fit)
+    run.facts |= {"poses": model.n_poses_, "poses_skipped": model.n_skipped_}
+    images = counted(len(set(pick(training.images, kept))), "image")
+    run.announce(f"{counted(model.n_poses_, 'pose')} of {keypoints} keypoints in {images}")
     if model.n_skipped_:
         note(f"Poses that training could not use: {model.n_skipped_:,}")
     if testing is not None:
-        _score(model, testing, facts, as_json, report)
+        _score(model, testing, run.facts, run.as_json, report)
         return
-    report_no_score(output)
-    if as_json:
-        print_json(facts)
+    run.end_without_score(report)
     if report:
         some = training.take([kept[i] for i in spread(len(kept), TILES)])
-        report.scored_on = NO_SCORE
         sections.add_training_poses(report, model, some, _estimate(model, some))
         sections.add_model(report, model)
 

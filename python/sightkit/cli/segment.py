@@ -2,8 +2,6 @@
 
 import math
 import sys
-import time
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,23 +10,20 @@ import numpy as np
 from scipy import sparse
 
 from sightkit._base.masks import VOID
+from sightkit._base.text import counted
 from sightkit.cli import drawing
 from sightkit.cli.output import note, print_json, print_table
-from sightkit.cli.overlap import report_copies
 from sightkit.cli.skipping import without_unreadable
 from sightkit.cli.steps import (
     announced,
-    check_output,
     on_readable,
     pick,
-    report_no_score,
-    report_training,
     skipped_names,
 )
+from sightkit.cli.training import Training
 from sightkit.datasets import MaskedImages, load_masks
 from sightkit.io.atomic import replacing
 from sightkit.io.masks import read_painting
-from sightkit.io.models import save
 from sightkit.io.tables import write_csv
 from sightkit.metrics import SegmentationScores
 from sightkit.plot.masks import class_palette
@@ -42,45 +37,23 @@ _MASK_FOLDER = Path("predicted-masks")
 _COLUMNS = ("image", "mask", "class", "label", "pixels", "share")
 
 
-def train(
-    task: str,
-    data: Path,
-    output: Path,
-    test: Path | None,
-    seed: int,
-    as_json: bool,
-    *,
-    features: str = "auto",
-    report: Page | None = None,
-) -> None:
-    started = time.perf_counter()
-    check_output(output, "model", data, test)
-    training, testing = announced(load_masks(data, "train")), None
-    facts: dict[str, Any] = {"model": str(output), "scored_on": "test" if test else None}
-    if test:
-        testing = _load_test(test, training.names, training.colors)
-        facts["test_images_in_training"] = report_copies(training.images, testing.images)
-    model = Segmenter(features.lower(), random_state=seed, verbose=True)
-    _, kept = without_unreadable(
-        training.images,
-        lambda kept: model.fit(
-            pick(training.images, kept),
-            pick(training.masks, kept),
-            names=training.names,
-            colors=training.colors,
-        ),
+def train(run: Training, *, features: str = "auto", report: Page | None = None) -> None:
+    training, testing = announced(load_masks(run.data, "train")), None
+    if run.test:
+        testing = _load_test(run.test, training.names, training.colors)
+        run.check_copies(training.images, testing.images)
+    model = Segmenter(features.lower(), random_state=run.seed, verbose=True)
+    _, kept = run.fit_and_save(
+        model, training.images, lambda kept: model.fit(**training.take(kept).for_training())
     )
-    save(model.set_params(verbose=False), output)
-    facts["training_images"] = len(kept)
-    report_training(f"{len(model.classes_)} classes in {len(kept):,} images", started, output)
+    run.facts["training_images"] = len(kept)
+    run.announce(f"{counted(len(model.classes_), 'class')} in {counted(len(kept), 'image')}")
     if testing is not None:
-        _score(model, testing, facts, as_json, report)
+        _score(model, testing, run.facts, run.as_json, report)
         return
-    report_no_score(output)
-    if as_json:
-        print_json(facts)
+    run.end_without_score(report)
     if report:
-        sections.add_training_masks(report, model, training, kept)
+        sections.add_training_masks(report, model, training.take(kept))
 
 
 def evaluate(model: Segmenter, data: Path, as_json: bool, *, report: Page | None = None) -> None:
@@ -183,8 +156,7 @@ def _score(
     }
     (print_json if as_json else _print_scores)(summary)
     if page:
-        scored = replace(data, images=pick(data.images, kept), masks=pick(data.masks, kept))
-        sections.add_masks(page, model, scored, counts, summary)
+        sections.add_masks(page, model, data.take(kept), counts, summary)
 
 
 def _print_scores(scores: dict[str, Any]) -> None:

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from sightkit._base.parallel import Portable, map_items
+from sightkit._base.text import listed
 from sightkit.cli.output import describe_error, note
 from sightkit.io.images import read_image
 
 Result = TypeVar("Result")
-
-_NAMES_SHOWN = 3
 
 
 def report_ignored(ignored: dict[Path, str]) -> None:
@@ -19,8 +18,7 @@ def report_ignored(ignored: dict[Path, str]) -> None:
     for path, reason in ignored.items():
         by_reason[reason].append(str(path))
     for reason, names in by_reason.items():
-        more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
-        note(f"ignored ({reason}): {', '.join(names[:_NAMES_SHOWN])}{more}")
+        note(f"ignored ({reason}): {listed(names)}")
 
 
 def without_unreadable(

@@ -1,7 +1,5 @@
 """The steps that the commands of every task share."""
 
-import shlex
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -27,17 +25,6 @@ def announced(data: Data) -> Data:
         note(f"Using {data.source}")
     report_ignored(data.ignored)
     return data
-
-
-def report_training(what: str, started: float, output: Path) -> None:
-    note(f"Trained on {what} in {time.perf_counter() - started:.1f} s, and saved {output}")
-
-
-def report_no_score(output: Path) -> None:
-    note(
-        "No score was estimated. For one, give --test DATA, or run: sightkit evaluate "
-        f"{shlex.quote(str(output))} DATA, with other images than those trained on"
-    )
 
 
 def list_images(sources: Sequence[Path], keep: Callable[[Path], bool] | None = None) -> list[Path]:

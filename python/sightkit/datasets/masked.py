@@ -2,10 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from sightkit._base.masks import VOID
 from sightkit._base.parallel import map_items
@@ -50,6 +50,11 @@ class MaskedImages:
 
     def __len__(self) -> int:
         return len(self.images)
+
+    def take(self, positions: Sequence[int]) -> Self:
+        """Only the images at these positions."""
+        images, masks = [self.images[i] for i in positions], [self.masks[i] for i in positions]
+        return replace(self, images=images, masks=masks)
 
     def for_training(self) -> dict[str, Any]:
         """The arguments of `Segmenter.fit`."""

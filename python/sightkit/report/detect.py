@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sightkit._base.boxes import Detections
+from sightkit._base.text import counted
 from sightkit.datasets import BoxedImages
 from sightkit.metrics import DetectionScores
 from sightkit.plot.boxes import missed_tiles, outcome_tiles
 from sightkit.plot.tiles import spread
 from sightkit.report.intervals import Rescore, effective_trials, trials_of_mean
-from sightkit.report.page import TILES, Page, Row, Share, counted
+from sightkit.report.page import TILES, Page, Row, Share
 from sightkit.report.sections import add_curves, add_filters
 
 _TEMPLATES_SHOWN = 5

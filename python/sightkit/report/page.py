@@ -98,10 +98,6 @@ class Page:
             temporary.write_text(template.render(vars(self), version=sightkit.__version__), "utf-8")
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun[-1] in 'sx' else 's'}"
-
-
 def _file_names(images: Any, positions: set[int]) -> dict[int | None, str]:
     """A file's own name, and its folder's only where another file has that name too."""
     if not positions or not isinstance(images[0], Path):

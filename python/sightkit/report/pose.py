@@ -8,11 +8,12 @@ import numpy as np
 
 from sightkit import plot
 from sightkit._base.rows import Doubles
+from sightkit._base.text import counted
 from sightkit.datasets import KeypointImages
 from sightkit.metrics import pck
 from sightkit.plot.tiles import Tile, close_ups, spread
 from sightkit.report.intervals import effective_trials
-from sightkit.report.page import TILES, Page, Row, Share, counted
+from sightkit.report.page import TILES, Page, Row, Share
 from sightkit.report.pictures import rendered
 from sightkit.report.sections import add_filters
 

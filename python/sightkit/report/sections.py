@@ -11,8 +11,6 @@ from sightkit.plot.tiles import Tile
 from sightkit.report.page import Page
 from sightkit.report.pictures import rendered
 
-NO_SCORE = "There is no score, since no image was kept from training. Give --test DATA for one."
-
 _FILTER_PIXELS = (520, 440)
 
 

@@ -1,20 +1,21 @@
 """The report of a segmenter."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from sightkit._base.masks import VOID, LabelMap
+from sightkit._base.text import counted
 from sightkit.datasets import MaskedImages, read_mask
 from sightkit.metrics import SegmentationScores
 from sightkit.plot.masks import class_palette, largest_classes, tinted
 from sightkit.plot.tiles import Tile, on_threads, spread, thumbnail
 from sightkit.report.intervals import effective_trials
-from sightkit.report.page import Page, Row, Share, counted
-from sightkit.report.sections import NO_SCORE, add_confusion, add_unknown
+from sightkit.report.page import Page, Row, Share
+from sightkit.report.sections import add_confusion, add_unknown
 
 _FIGURES = {
     "pixel_accuracy": "Pixel accuracy",
@@ -75,12 +76,10 @@ def add_masks(
     _add_model(page, model)
 
 
-def add_training_masks(page: Page, model: Any, data: MaskedImages, kept: Sequence[int]) -> None:
-    chosen = [kept[place] for place in spread(len(kept), _OVERLAYS)]
-    tiles = _tiles(model, data, dict.fromkeys(chosen, "Trained on"))
+def add_training_masks(page: Page, model: Any, data: MaskedImages) -> None:
+    tiles = _tiles(model, data, dict.fromkeys(spread(len(data), _OVERLAYS), "Trained on"))
     text = f"The model has seen these, so it does better here than it will on new images. {_SIDES}"
     page.add_tiles("Overlays of training images", text, tiles, data.images, "pairs")
-    page.scored_on = NO_SCORE
     _add_model(page, model)
 
 

@@ -31,6 +31,19 @@ def test_ignored_boxes_are_not_background():
     assert model.held_out_ap_ > 0.9
 
 
+def test_a_class_whose_usable_boxes_lie_in_one_image_is_not_scored():
+    images, boxes, _ = boxed_shapes(8, ["ring"])
+    specks = [[[0, 0, 3, 3]]] * 7
+    assert np.isnan(WindowDetector().fit(images, [boxes[0], *specks]).held_out_ap_)
+
+
+def test_a_window_shape_that_one_image_has_earns_no_held_out_score():
+    tall, wide = (boxed_shapes(1, ["cross"], aspects=(aspect,)) for aspect in (0.4, 2.5))
+    empty = np.random.default_rng(0).integers(0, 128, (6, 140, 140), np.uint8), [[]] * 6
+    images, boxes = ([*tall[i], *wide[i], *empty[i]] for i in (0, 1))
+    assert WindowDetector(n_aspects=2).fit(images, boxes).held_out_ap_ < 0.5
+
+
 def test_regression_tightens_the_boxes():
     model = WindowDetector(n_aspects=1).fit(*boxed_shapes(60, aspects=(0.8, 1, 1.25)))
     images, boxes, _ = boxed_shapes(20, seed=1, aspects=(0.8, 1.25))

@@ -120,20 +120,23 @@ class WindowDetector(Detector):
         """Scores and boxes are fitted to images that the templates did not learn from."""
         order = generator.permutation(len(trainer.scenes))
         trials, tried = list[_Trial](), list[int]()
-        folds_with = np.zeros(len(self.classes_), int)
+        is_fair = np.ones(len(self.classes_), bool)
         for fold in np.array_split(order, min(_FOLDS, len(order))):
-            folds_with[np.unique(np.concatenate([trainer.scenes[i].classes for i in fold]))] += 1
+            # A template that cannot forget the fold sits it out, unless its class has no other.
+            remembers = np.array([machine.remembers(fold) for machine in trainer.machines])
+            has_other = np.isin(trainer.classes, trainer.classes[~remembers])
+            is_fair[trainer.classes[~has_other]] = False
+            margins = np.where(remembers & has_other, np.inf, _LOWEST_MARGIN)
             scanner = trainer.scanner(without=fold)
             some = fold[: _MOST_HELD_OUT // _FOLDS].tolist()
-            jobs = [(scanner, trainer.scenes[i]) for i in some]
+            jobs = [(scanner, margins, trainer.scenes[i]) for i in some]
             trials += map_items(lambda job: self._try(*job), jobs, "Calibrating")
             tried += some
         found, scenes = [trial.found for trial in trials], [trainer.scenes[i] for i in tried]
         self.sigmoids_, scored = calibration.calibrate(
             found, scenes, len(self.classes_), _PRIOR_SIGMOID
         )
-        # A class whose boxes all lie in one fold was searched there by templates that know them.
-        fair = [n for n, own in scored.classes.items() if own.objects and folds_with[n] > 1]
+        fair = [n for n, own in scored.classes.items() if own.objects and is_fair[n]]
         self.held_out_ap_ = float(np.mean([scored.classes[n].ap for n in fair] or np.nan))
         named = [self._named(own[np.isin(own.labels, fair)]) for own in found]
         self._held_out = HeldOutBoxes(tried, named, self.classes_[fair].tolist())
@@ -155,10 +158,10 @@ class WindowDetector(Detector):
             raise ValueError("the detector's box regression disagrees with its templates")
         return scanners
 
-    def _try(self, scanner: Scanner, scene: Scene) -> _Trial:
+    def _try(self, scanner: Scanner, margins: Doubles, scene: Scene) -> _Trial:
         pixels = read_image(scene.image)
         pyramid = scanner.pyramid(pixels)
-        found = scanner.search(pyramid, _LOWEST_MARGIN)
+        found = scanner.search(pyramid, margins)
         found = found.take(is_visible(found.roots, pixels))
         classes, samples = self.template_classes_[found.templates], []
         overlaps = box_iou(scene.boxes, found.roots) * (scene.classes[:, None] == classes)

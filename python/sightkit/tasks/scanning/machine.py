@@ -55,16 +55,23 @@ class Machine:
         self.examples = examples._replace(duals=duals).take(np.sort(np.argsort(-worth)[:count]))
 
     def without(self, images: Ids) -> Template:
-        """The template that the cached examples of the other images give."""
-        examples = self.examples
-        if examples is None:
+        """The template that the cached examples of the other images give, if they suffice."""
+        if self.examples is None or (is_used := self._others(images)) is None:
             return self.template
-        is_used = ~np.isin(examples.images, images)
-        if len(np.unique(examples.is_positive[is_used])) < 2:
-            return self.template
-        return self._columns.template(
-            self._solve(self._columns.rows(examples), examples, is_used)[0]
-        )
+        trainer = self._columns.rows(self.examples)
+        return self._columns.template(self._solve(trainer, self.examples, is_used)[0])
+
+    def remembers(self, images: Ids) -> bool:
+        """Whether `without` gives a template that has learned from objects in these images."""
+        if self.examples is None or self._others(images) is not None:
+            return False
+        return bool(np.isin(self.examples.images[self.examples.is_positive], images).any())
+
+    def _others(self, images: Ids) -> NDArray[np.bool_] | None:
+        """Which examples are from other images. None unless those are of both signs."""
+        assert self.examples is not None
+        is_other = ~np.isin(self.examples.images, images)
+        return is_other if len(np.unique(self.examples.is_positive[is_other])) == 2 else None
 
     def _solve(
         self, trainer: Any, examples: Examples, is_used: NDArray[np.bool_]

@@ -10,11 +10,12 @@ import numpy as np
 from sklearn.base import clone
 
 from sightkit import _native
+from sightkit._base.blas import one_blas_thread
 from sightkit._base.checks import Seed, check_number, check_seed, check_whole
-from sightkit._base.parallel import Portable, map_items
 from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Floats, Rows, check_rows
 from sightkit.arrays.kmeans import KMeans
+from sightkit.encoders.sampling import sample_descriptors
 from sightkit.features.base import ImageTransformer, check_levels, root_shares, unit
 from sightkit.features.local import Extractor, LocalFeatures
 from sightkit.features.patches import Patches
@@ -24,15 +25,10 @@ from sightkit.io.images import Pixels, check_images, read_image
 if TYPE_CHECKING:
     from sightkit._native import _sightkit_core
 
-_IMAGES_SAMPLED = 500  # At a time: more are read only if these have too few descriptors.
 _SAMPLE_SIZE, _SAMPLES_PER_CENTRE = 100_000, 30
 _KMEANS_ROUNDS = 20
 _POSITION_SHARE = 0.5  # Of the descriptors' spread, across the whole image.
 _NO_POSITIONS = np.empty((0, 2), np.float32)
-
-
-class NoFeaturesError(ValueError):
-    """There is nothing to learn a vocabulary from."""
 
 
 class Encoder(ImageTransformer):
@@ -212,7 +208,7 @@ class Encoder(ImageTransformer):
         size = max(_SAMPLE_SIZE, _SAMPLES_PER_CENTRE * centres)
         if self.sample_size is not None:
             size = check_whole(self.sample_size, "sample_size", centres)
-        rows, places = self._sample(items, size, generator)
+        rows, places = sample_descriptors(self._local_features, items, size, generator)
         if self.pca is not None:
             rows = self._learn_projection(rows, check_whole(self.pca, "pca", 1))
         if self.position:
@@ -225,48 +221,13 @@ class Encoder(ImageTransformer):
         """The principal directions, rounded to 8 bits so that bytes are projected as bytes."""
         self.pca_mean_ = rows.mean(axis=0, dtype=float).astype(np.float32)
         centred = np.subtract(rows, self.pca_mean_, dtype=np.float32)
-        axes = np.linalg.eigh((centred.T @ centred).astype(float))[1].T[::-1][:width]
+        scatter = (centred.T @ centred).astype(float)
+        with one_blas_thread():
+            axes = np.linalg.eigh(scatter)[1].T[::-1][:width]
         peaks = np.take_along_axis(axes, np.abs(axes).argmax(axis=1)[:, None], axis=1)
         self.pca_codes_ = np.ascontiguousarray(np.rint(127 * axes / peaks), np.int8)
         self.pca_steps_ = (np.abs(peaks[:, 0]) / 127).astype(np.float32)
         return np.asarray(centred @ (self.pca_codes_.T * self.pca_steps_), np.float32)
-
-    def _sample(
-        self, items: Sequence[Any], size: int, generator: np.random.Generator
-    ) -> tuple[Rows, Floats]:
-        """About `size` descriptors, equally many from random images, and their relative places."""
-        order = generator.permutation(len(items))
-        seed = int(generator.integers(2**63))
-
-        def draw(task: tuple[Any, int, int]) -> tuple[Rows, Floats]:
-            item, index, quota = task
-            local, own = self._local_features(item), np.random.default_rng([seed, index])
-            chosen = (
-                np.arange(len(local))
-                if len(local) <= quota
-                else own.choice(len(local), quota, False)
-            )
-            places = (
-                local.xy[chosen] / np.array(local.image_size, "f") if len(local.xy) else local.xy
-            )
-            return local.descriptors[chosen], places
-
-        parts: list[tuple[Rows, Floats]] = []
-        for first in range(0, len(order), _IMAGES_SAMPLED):
-            if (missing := size - sum(len(rows) for rows, _ in parts)) <= size // 2:
-                break
-            wave = order[first : first + _IMAGES_SAMPLED].tolist()
-            tasks = [(items[index], index, math.ceil(missing / len(wave))) for index in wave]
-            drawn = map_items(Portable(lambda: draw), tasks, "Sampling descriptors")
-            parts += (part for part in drawn if len(part[0]))
-        if not parts:
-            raise NoFeaturesError(
-                "no image has any features: they are all flat, or smaller than a patch"
-            )
-        descriptors, places = zip(*parts, strict=True)
-        if len(widths := {part.shape[1] for part in descriptors}) > 1:
-            raise ValueError(f"descriptors must all have one length, not {sorted(widths)}")
-        return np.concatenate(descriptors), np.concatenate(places)
 
 
 def signed_roots(values: Floats) -> Floats:

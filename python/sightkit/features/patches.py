@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from sightkit import _native
+from sightkit._base.blas import one_blas_thread
 from sightkit._base.checks import check_seed, check_whole
 from sightkit._base.estimators import Estimator
 from sightkit._base.rows import Doubles, Floats, Ids
@@ -108,7 +109,8 @@ def _grid(rows: int, columns: int, step: int) -> Ids:
 
 
 def _zca(covariance: Doubles) -> Floats:
-    variances, axes = np.linalg.eigh(covariance)
+    with one_blas_thread():
+        variances, axes = np.linalg.eigh(covariance)
     gains = 1 / np.sqrt(np.maximum(variances, 0) + _FLOOR * variances.mean() + 1e-30)
     return np.ascontiguousarray((axes * gains) @ axes.T, np.float32)
 

@@ -15,7 +15,8 @@ from sightkit._base.estimators import Estimator
 from sightkit._base.parallel import map_items
 from sightkit._base.rows import Floats
 from sightkit.arrays.kernels import pairwise_kernels
-from sightkit.encoders.base import Encoder, NoFeaturesError
+from sightkit.encoders.base import Encoder
+from sightkit.encoders.sampling import NoFeaturesError
 from sightkit.features.base import unit
 from sightkit.features.deep import DeepPatches
 from sightkit.features.regions import Regions, find_regions

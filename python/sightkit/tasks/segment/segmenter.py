@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_expit, softmax
-from threadpoolctl import threadpool_limits
 
+from sightkit._base.blas import one_blas_thread
 from sightkit._base.checks import Seed, check_number, check_seed, check_whole
 from sightkit._base.estimators import Estimator
 from sightkit._base.extras import import_extra
@@ -163,7 +163,7 @@ class Segmenter(Estimator):
         sample = [np.ascontiguousarray(tile.pixels) for tile in survey.sample(scale)]
         is_framed, is_scribbled = survey.is_many and scale.max_side is not None, survey.is_scribbled
         del survey  # It holds whole images.
-        with threadpool_limits(1, "blas"):  # On small factorisations its threads mostly wait.
+        with one_blas_thread():
             self.features_ = RegionFeatures(parts, scale.region_size).fit(sample, generator)
         found = training.collect(examples, self.features_, scale, self.color_, generator)
         self.classes_ = np.unique(found.labels)

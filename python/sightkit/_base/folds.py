@@ -1,16 +1,19 @@
 """Folds for cross-validation that work with classes of any size."""
 
 import math
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from sightkit._base.checks import check_names
 from sightkit._base.rows import Ids
 
+NO_FOLDS = "cross-validation needs a class with at least two samples"
+
 
 def held_out_folds(
-    labels: Ids,
+    labels: NDArray[Any],
     count: int,
     generator: np.random.Generator,
     groups: ArrayLike | None = None,
@@ -22,7 +25,7 @@ def held_out_folds(
     have no training samples is in no fold. `labels` may be a matrix of samples × tags.
     Once the folds hold `enough` samples, no more are added.
     """
-    classes = labels if labels.ndim == 1 else np.zeros(len(labels), np.int64)
+    classes = np.unique(labels if labels.ndim == 1 else [0] * len(labels), return_inverse=True)[1]
     units = np.arange(len(labels))
     if groups is not None:
         if np.shape(groups) != units.shape:

@@ -28,6 +28,7 @@ from sightkit.report.page import Page
 from sightkit.tasks.cache import caching
 from sightkit.tasks.classifier import HeldOut, ImageClassifier
 from sightkit.tasks.cnn import CNNClassifier
+from sightkit.tasks.tags import is_tagger
 
 MODELS = (ImageClassifier, CNNClassifier)
 
@@ -98,7 +99,7 @@ def evaluate(
     model: Any, data: Path, as_json: bool, *, cache: Path | None = None, report: Page | None = None
 ) -> None:
     with caching(cache):
-        _score(model, _load_data(data, "test", _is_tagger(model)), {}, as_json, report)
+        _score(model, _load_data(data, "test", is_tagger(model)), {}, as_json, report)
 
 
 def predict(
@@ -113,7 +114,7 @@ def predict(
     with caching(cache):
         answers, kept = on_readable(images, lambda some: _answer(model, some, min_confidence))
     header = (
-        ["image", "tags", "confidences"] if _is_tagger(model) else ["image", "label", "confidence"]
+        ["image", "tags", "confidences"] if is_tagger(model) else ["image", "label", "confidence"]
     )
     rows = [(str(images[i]), *answer) for i, answer in zip(kept, answers, strict=True)]
     if output_format == "json":
@@ -147,10 +148,10 @@ def _answer(model: Any, images: list[Path], min_confidence: float | None) -> lis
         predicted = model.predict(images)
         if getattr(model, "form_", "") == "matrix":
             predicted = [row.nonzero()[0].tolist() for row in predicted]
-        return [(label, None) for label in (predicted if _is_tagger(model) else predicted.tolist())]
+        return [(label, None) for label in (predicted if is_tagger(model) else predicted.tolist())]
     classes, answers = model.classes_.tolist(), list[tuple[Any, Any]]()
     for chances in model.predict_proba(images):
-        if _is_tagger(model):
+        if is_tagger(model):
             least = 0.5 if min_confidence is None else min_confidence
             chosen = [c for c in (-chances).argsort(kind="stable") if chances[c] >= least]
             answers.append(([classes[c] for c in chosen], chances[chosen].round(4).tolist()))
@@ -158,10 +159,6 @@ def _answer(model: Any, images: list[Path], min_confidence: float | None) -> lis
             label = classes[chances.argmax()] if chances.max() >= (min_confidence or 0) else None
             answers.append((label, round(float(chances.max()), 4)))
     return answers
-
-
-def _is_tagger(model: Any) -> bool:
-    return getattr(model, "form_", "labels") != "labels"
 
 
 def _load_data(path: Path, split: str, tags: bool) -> LabelledImages:
@@ -193,7 +190,7 @@ def _refuse_boxes(path: Path, split: str) -> None:
 def _score(
     model: Any, data: LabelledImages, facts: dict[str, Any], as_json: bool, page: Page | None
 ) -> None:
-    ask = model.decision_function if _is_tagger(model) else model.predict
+    ask = model.decision_function if is_tagger(model) else model.predict
     answers, kept = on_readable(data.images, ask)
     facts = facts | {"skipped": skipped_names(data.images, kept)}
     _compare(model, data, kept, answers, facts, as_json, page)
@@ -212,7 +209,7 @@ def _compare(
     parts = (data.images, data.labels, data.groups, data.unsure)
     images, truth, groups, unsure = (pick(part, kept) for part in parts)
     classes = list(map(str, model.classes_))
-    if _is_tagger(model):
+    if is_tagger(model):
         answers = tabulate_tags(truth, unsure or [[]] * len(kept), answers, classes)
         add: Callable[..., None] = sections.add_tags
     else:
@@ -221,7 +218,7 @@ def _compare(
         add = sections.add_labels
 
     def rescore(rows: list[int]) -> dict[str, Any]:
-        if _is_tagger(model):
+        if is_tagger(model):
             return score_tags(answers[0], answers[1][rows], answers[2][rows])
         return score_labels(pick(truth, rows), pick(answers, rows))
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sightkit._base.rows import Doubles
 from sightkit.cli.output import note, print_table
 from sightkit.metrics import average_precision
-from sightkit.tasks.classifier import tag_matrix
+from sightkit.tasks.tags import tag_matrix
 
 
 def spelled_as(names: Iterable[str], classes: Sequence[str], fate: str) -> dict[str, str]:

@@ -25,6 +25,12 @@ def pck_per_joint(truth: ArrayLike, predicted: ArrayLike, threshold: float = 0.1
     return shares
 
 
+def extents(keypoints: Doubles) -> Doubles:
+    """The longer side of the box around each pose."""
+    sides: Doubles = (np.fmax.reduce(keypoints, -2) - np.fmin.reduce(keypoints, -2)).max(axis=-1)
+    return sides
+
+
 def _count(truth: ArrayLike, predicted: ArrayLike, threshold: float) -> tuple[Doubles, Doubles]:
     """For each joint, how often it is right and how often it is known."""
     threshold = check_number(threshold, "threshold", 0)
@@ -37,6 +43,5 @@ def _count(truth: ArrayLike, predicted: ArrayLike, threshold: float) -> tuple[Do
         raise ValueError("truth has an infinite value; a missing joint is NaN")
     known = ~np.isnan(true).any(axis=2)
     true[~known] = np.nan
-    sides = (np.fmax.reduce(true, axis=1) - np.fmin.reduce(true, axis=1)).max(axis=1)
-    right = np.linalg.norm(found - true, axis=2) <= threshold * sides[:, None]
+    right = np.linalg.norm(found - true, axis=2) <= threshold * extents(true)[:, None]
     return right.sum(axis=0), known.sum(axis=0)

@@ -1,7 +1,9 @@
 """Scores of rankings: top-k accuracy, and average precision as VOC and COCO interpolate it."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from sightkit._base.checks import check_choice, check_whole
 from sightkit._base.rows import Doubles, check_rows
@@ -80,3 +82,10 @@ def mean_average_precision(truth: ArrayLike, scores: ArrayLike, protocol: str = 
     return float(
         np.mean([average_precision(is_true[:, c], values[:, c], protocol) for c in columns])
     )
+
+
+def score_answers(truth: NDArray[Any], answers: NDArray[Any], weights: Any = None) -> float:
+    """What tuning maximises: the accuracy of labels, or the mean AP of the scores of tags."""
+    if answers.ndim == 2:
+        return mean_average_precision(truth, answers)
+    return float(np.average(answers == truth.ravel(), weights=weights))

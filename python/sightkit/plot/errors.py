@@ -13,6 +13,7 @@ from sightkit._base.text import listed
 from sightkit.io.images import Images, check_images
 from sightkit.plot.canvas import PLAIN, axes, matplotlib, short
 from sightkit.plot.tiles import Tile, draw_tiles, on_threads, thumbnail
+from sightkit.tasks.tags import are_tags
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -126,19 +127,15 @@ def mistake_tiles(
 
     def tile(position: int) -> Tile:
         caption = list(errors[position])
-        if confidence is not None and not _are_tags(truth[position]):
+        if confidence is not None and not are_tags(truth[position]):
             caption[-1] += f" ({chances[position]:.0%})"
         return Tile(thumbnail(items[position]), caption, position)
 
     return on_threads(tile, order[: check_whole(count, "count", 1)])
 
 
-def _are_tags(label: Any) -> bool:
-    return isinstance(label, list | tuple | set | frozenset)
-
-
 def _describe_error(true: Any, given: Any) -> tuple[str, ...]:
-    if not _are_tags(true):
+    if not are_tags(true):
         return () if true == given else (str(true), f"→ {given}")
     sides = {"missed": set(true) - set(given), "wrong": set(given) - set(true)}
     return tuple(

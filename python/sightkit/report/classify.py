@@ -16,6 +16,7 @@ from sightkit.plot.vocabulary import word_tiles
 from sightkit.report.intervals import Rescore, effective_trials, trials_of_mean
 from sightkit.report.page import TILES, Page, Row, Share
 from sightkit.report.sections import add_confusion, add_curves, add_unknown
+from sightkit.tasks.tags import is_tagger
 
 _WORDS = 12
 
@@ -97,9 +98,7 @@ def add_tags(
 
 
 def add_model(page: Page, model: Any, images: Any) -> None:
-    page.title = (
-        "Image tagger" if getattr(model, "form_", "labels") != "labels" else "Image classifier"
-    )
+    page.title = "Image tagger" if is_tagger(model) else "Image classifier"
     page.facts["Method"] = getattr(model, "choice_", type(model).__name__)
     if hasattr(model, "tuning_"):
         page.add_chart(

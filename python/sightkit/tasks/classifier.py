@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from sightkit._base.boxes import Detections
-from sightkit._base.checks import Seed, check_choice, check_names, check_seed, check_whole
+from sightkit._base.checks import Seed, check_choice, check_seed, check_whole
 from sightkit._base.estimators import Classifier
 from sightkit._base.parallel import Portable, groups_for_cluster, map_items
 from sightkit._base.progress import showing_progress, stage
@@ -23,11 +23,11 @@ from sightkit.metrics import mean_average_precision
 from sightkit.tasks import cache, classifier_presets, feature_presets, regions, validation
 from sightkit.tasks.per_label import PerLabel
 from sightkit.tasks.scaling import FeatureScaler
+from sightkit.tasks.tags import check_tags, tag_matrix
 
 _IMAGES_AT_ONCE, _VALUES_AT_ONCE = 1536, 1 << 23  # So that memory does not grow with their number.
-_MOST_FLOATS = (
-    200_000_000  # Training features beyond this are kept in 8 bits, where that is possible.
-)
+# Training features beyond this are kept in 8 bits, where that is possible.
+_MOST_FLOATS = 200_000_000
 _IMAGES_FOR_SCALE = 64
 _IMAGES_FOR_WORKER = 64
 
@@ -240,29 +240,11 @@ class ImageClassifier(Classifier):
 
     def _check_targets(self, labels: Any, count: int) -> NDArray[Any]:
         labels = labels if labels is None or hasattr(labels, "shape") else list(labels)
-        if isinstance(labels, list) and _looks_like_matrix(labels):
-            labels = np.array(labels)
-        if len(getattr(labels, "shape", ())) == 2 and labels.shape[1] > 1:
-            self.form_, targets = "matrix", np.asarray(labels)
-            self.classes_ = np.asarray(getattr(labels, "columns", range(targets.shape[1])))
-            if not np.isin(targets, (0, 1)).all():
-                raise ValueError("an array of images × tags must hold only 0 and 1")
-        elif labels is not None and any(
-            isinstance(label, list | tuple | set | frozenset) for label in labels
-        ):
-            if not all(isinstance(label, list | tuple | set | frozenset) for label in labels):
-                raise ValueError("give every image a list of tags, or every image one label")
-            check_names((tag for tags in labels for tag in tags), "tag")
-            self.form_, self.classes_ = "tags", np.unique([tag for tags in labels for tag in tags])
-            targets = tag_matrix(labels, self.classes_)
-            if len(self.classes_) < 2:
-                raise ValueError("tagging needs at least two tags; for one, use two labels")
-        else:
-            self.form_, codes = "labels", self._encode_labels(labels, count)
-            return self.classes_[codes]
-        if len(targets) != count:
-            raise ValueError(f"there are {count} samples but {len(targets)} labels")
-        return targets.astype(np.int64)
+        if tagging := check_tags(labels, count):
+            self.form_, self.classes_ = tagging.form, tagging.classes
+            return tagging.matrix
+        self.form_, codes = "labels", self._encode_labels(labels, count)
+        return self.classes_[codes]
 
     def _extract(
         self, features: Any, classifier: str, items: Sequence[Any], targets: NDArray[Any]
@@ -332,23 +314,6 @@ class ImageClassifier(Classifier):
 
         with showing_progress(self.verbose):
             return np.concatenate(list(self._batches(check_images(images), self.width_, finish)))
-
-
-def tag_matrix(tags: Sequence[Any], classes: NDArray[Any]) -> NDArray[np.bool_]:
-    """Images × classes. Tags that are not among the classes are left out."""
-    columns = {name: column for column, name in enumerate(classes.tolist())}
-    matrix = np.zeros((len(tags), len(columns)), bool)
-    for row, names in zip(matrix, tags, strict=True):
-        row[[columns[name] for name in names if name in columns]] = True
-    return matrix
-
-
-def _looks_like_matrix(rows: list[Any]) -> bool:
-    """As lists of the tags 0 and 1, rows of one length would all say the same, or repeat a tag."""
-    are_rows = all(isinstance(row, list | tuple | np.ndarray) for row in rows)
-    if not are_rows or len({len(row) for row in rows}) != 1 or len(rows[0]) < 2:
-        return False
-    return all(value in (0, 1) for row in rows for value in row)
 
 
 def _seeded_copy(estimator: Any, seed: int) -> Any:

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 
-from sightkit._base.folds import held_out_folds
+from sightkit._base.folds import NO_FOLDS, held_out_folds
 from sightkit._base.progress import stage
 from sightkit._base.rows import Ids, Rows
 from sightkit.arrays.svm.base import MarginClassifier
-from sightkit.metrics import mean_average_precision
+from sightkit.metrics.ranking import score_answers
 
 _ENOUGH_HELD_OUT = 5000  # Further folds would add time, but little precision.
 _FOLDS = 5
@@ -33,8 +33,7 @@ def cross_predict(
     groups: ArrayLike | None,
 ) -> tuple[Ids, NDArray[Any]]:
     """The held-out samples, and the label or the tags' scores of each."""
-    codes = targets if targets.ndim == 2 else np.unique(targets, return_inverse=True)[1]
-    parts = held_out_folds(codes, folds, np.random.default_rng(seed), groups, _ENOUGH_HELD_OUT)
+    parts = held_out_folds(targets, folds, np.random.default_rng(seed), groups, _ENOUGH_HELD_OUT)
     if not parts:
         return np.empty(0, np.int64), targets[:0]
     held_out = np.concatenate(parts)
@@ -85,10 +84,8 @@ def tune(
         trial = clone(classifier).set_params(**{name: value})
         held_out, answers = cross_predict(trial, vectors, targets, _FOLDS, seed, groups)
         if not len(held_out):
-            raise ValueError("cross-validation needs a class with at least two samples")
-        if targets.ndim == 2:
-            return mean_average_precision(targets[held_out], answers)
-        return float(np.mean(answers == targets[held_out]))
+            raise ValueError(NO_FOLDS)
+        return score_answers(targets[held_out], answers)
 
     if isinstance(classifier, MarginClassifier):
         scores = classifier.score_each_C(vectors, targets, values, _FOLDS, groups=groups).tolist()

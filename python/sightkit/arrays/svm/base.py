@@ -12,12 +12,12 @@ from sklearn.utils.class_weight import compute_class_weight
 from sightkit import _native
 from sightkit._base.checks import Seed, check_number, check_seed, check_whole
 from sightkit._base.estimators import Classifier
-from sightkit._base.folds import held_out_folds
+from sightkit._base.folds import NO_FOLDS, held_out_folds
 from sightkit._base.probabilities import put_first
 from sightkit._base.progress import showing_progress, stage
 from sightkit._base.rows import Doubles, Ids, check_weights
 from sightkit.arrays.svm.calibration import fit_sharpness
-from sightkit.metrics import mean_average_precision
+from sightkit.metrics.ranking import score_answers
 
 
 class Problem(Protocol):
@@ -58,20 +58,14 @@ class MarginClassifier(Classifier):
         if not values:
             raise ValueError("Cs must hold at least one value")
         y = y.toarray() if hasattr(y, "toarray") else y
-        codes = np.asarray(y) if np.ndim(y) == 2 else np.unique(y, return_inverse=True)[1]
-        parts = held_out_folds(codes, check_whole(folds, "folds", 2), self._generator(), groups)
+        truth = np.asarray(y)
+        parts = held_out_folds(truth, check_whole(folds, "folds", 2), self._generator(), groups)
         if not parts:
-            raise ValueError("cross-validation needs a class with at least two samples")
-        answers, held_out = (
-            self._cross_predict(X, y, sample_weight, parts, values),
-            np.concatenate(parts),
-        )
-        truth, weights = np.asarray(y)[held_out], check_weights(sample_weight, len(codes))[held_out]
-        if answers[0].ndim == 2:
-            return np.array([mean_average_precision(truth, scores) for scores in answers])
-        return np.array(
-            [np.average(labels == truth.ravel(), weights=weights) for labels in answers]
-        )
+            raise ValueError(NO_FOLDS)
+        answers = self._cross_predict(X, y, sample_weight, parts, values)
+        held_out = np.concatenate(parts)
+        weights = check_weights(sample_weight, len(truth))[held_out]
+        return np.array([score_answers(truth[held_out], own, weights) for own in answers])
 
     def _cross_predict(
         self,

@@ -14,7 +14,7 @@ from sightkit._base.parallel import Portable, map_items
 from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Doubles, Ids
 from sightkit.io.images import Images, Pixels, check_images, read_image
-from sightkit.metrics import pck
+from sightkit.metrics.keypoints import extents, pck
 from sightkit.tasks.pose import framing, layout
 from sightkit.tasks.pose.flips import flip_order, swaps
 from sightkit.tasks.pose.training import PER_OCTAVE, train_template
@@ -231,7 +231,7 @@ def _usable(given: Doubles, sizes: Doubles) -> tuple[Ids, Doubles]:
     """The numbers and keypoints of the poses to learn from. One outside its image is missing."""
     is_inside = ((given >= 0) & (given <= sizes[:, None])).all(axis=2, keepdims=True)
     poses = np.where(is_inside, given, np.nan)
-    used = np.flatnonzero(layout.extents(poses) >= _SMALLEST_POSE)
+    used = np.flatnonzero(extents(poses) >= _SMALLEST_POSE)
     if not len(used):
         raise ValueError(
             f"no pose is usable: each needs two keypoints in its image, at least {_SMALLEST_POSE} "

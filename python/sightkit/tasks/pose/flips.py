@@ -7,7 +7,7 @@ import numpy as np
 
 from sightkit._base.rows import Doubles, Ids
 from sightkit.arrays.spanning_tree import check_pairs
-from sightkit.tasks.pose.layout import extents
+from sightkit.metrics.keypoints import extents
 
 _QUANTILES = [0.1, 0.3, 0.5, 0.7, 0.9]
 _MOST_POSES = 300

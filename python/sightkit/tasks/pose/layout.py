@@ -15,6 +15,7 @@ from sightkit.arrays.spanning_tree import (
     offset_moments,
     spring_costs,
 )
+from sightkit.metrics.keypoints import extents
 from sightkit.tasks.scanning.template import CHANNELS, Template
 
 PART_CELLS = 5  # A side of each filter.
@@ -47,12 +48,6 @@ class Layout(NamedTuple):
         before, after = (keypoints[..., ends, :] for ends in self.ends.T)
         shares = self.shares[:, None]
         return np.where(shares == 1, after, before + shares * (after - before))
-
-
-def extents(keypoints: Doubles) -> Doubles:
-    """The longer side of the box around each pose."""
-    sides: Doubles = (np.fmax.reduce(keypoints, -2) - np.fmin.reduce(keypoints, -2)).max(axis=-1)
-    return sides
 
 
 def choose_tree(keypoints: Doubles, skeleton: Any) -> Edges:

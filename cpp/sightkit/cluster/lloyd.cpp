@@ -7,6 +7,7 @@
 #include "sightkit/cluster/cluster_sums.h"
 #include "sightkit/distance/few_rows.h"
 #include "sightkit/distance/index.h"
+#include "sightkit/distance/scores.h"
 #include "sightkit/parallel/pool.h"
 
 namespace sightkit {
@@ -208,8 +209,7 @@ class Lloyd {
     double others[kPointsPerTask];
     centres.nearest(data_.select({open, open + count}), ids, distances, others);
     for (Index j = 0; j < count; ++j) {
-      bounds_(open[j], 0) =
-          float(std::min<double>(others[j] * (1 - FLT_EPSILON) - FLT_MIN, FLT_MAX));
+      bounds_(open[j], 0) = as_floor(others[j]);
     }
     return count;
   }

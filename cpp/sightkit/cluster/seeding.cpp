@@ -136,8 +136,7 @@ class Seeder {
     const Index count = std::ssize(candidates), stride = round_up(count, 32);
     Matrix<Real> parts = Matrix<Real>::Zero(task_masses_.size(), stride);
     // Distances that are small beside the rows are kept, which spares `cover` a pass over those.
-    const Index row_bytes =
-        data_.width() * with_type(data_.element(), [](auto x) { return Index{sizeof x}; });
+    const Index row_bytes = data_.width() * data_.element_bytes();
     kept_.resize(kRowsPerKept * count * Index{sizeof(Real)} <= row_bytes ? data_.count() : 0,
                  count);
     chosen_.clear();

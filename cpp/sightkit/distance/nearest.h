@@ -74,7 +74,7 @@ class Nearest {
   float take_runner_up_bound() {
     const double bound = std::min(others_, probe_.reach.lower_inverse(others_in_space_));
     others_ = others_in_space_ = kInfinity<double>;
-    return float(std::min<double>(bound * (1 - FLT_EPSILON) - FLT_MIN, FLT_MAX));
+    return as_floor(bound);
   }
 
  private:

@@ -63,11 +63,10 @@ double variance(const Rows& rows) {
 }
 
 bool needs_float64(const Rows& rows) {
-  constexpr double kSafeRange = 1e12;
   if (rows.element() != Element::float32) return rows.element() == Element::float64;
   const auto [low, high] = value_range(rows);
   const double largest = std::max(-low, high);
-  return largest > kSafeRange || (largest > 0 && largest < 1 / kSafeRange);
+  return largest > kSafeInFloat32 || (largest > 0 && largest < 1 / kSafeInFloat32);
 }
 
 }  // namespace sightkit

@@ -5,6 +5,9 @@
 
 namespace sightkit {
 
+// Above this magnitude, or below its inverse, squares and products leave the range of float32.
+inline constexpr double kSafeInFloat32 = 1e12;
+
 struct ValueRange {
   double low, high;  // Both NaN if any value is NaN or infinite.
 };

@@ -5,7 +5,7 @@
 #include <cfloat>
 
 #include "sightkit/rows.h"
-#include "sightkit/simd/vector.h"
+#include "sightkit/simd/bits.h"
 
 namespace sightkit {
 
@@ -14,6 +14,11 @@ inline constexpr Index kMostBlockRows = 1024;
 // Rounds a threshold up to a float that every real score can pass and no padding can.
 inline float as_cut(double value) {
   return float(std::min<double>(value + std::abs(value) * FLT_EPSILON + FLT_MIN, FLT_MAX));
+}
+
+// Rounds a lower bound down to a float.
+inline float as_floor(double value) {
+  return float(std::min<double>(value * (1 - FLT_EPSILON) - FLT_MIN, FLT_MAX));
 }
 
 // A value that at least `rank` of `values` do not exceed, and seldom an eighth more. The values are
@@ -123,12 +128,10 @@ class Scores {
     for (Index j = end_ - kGroup; j >= 0; j -= kGroup) {
       groups = 2 * groups + (simd::bits_at_most(group_minima(j), first_cut) != 0);
     }
-    for (; groups; groups &= groups - 1) {
-      const Index start = std::countr_zero(groups) * kGroup;
-      for (auto bits = group_bits(start, cut); bits; bits &= bits - 1) {
-        visit(start + std::countr_zero(bits));
-      }
-    }
+    simd::for_each_bit(groups, [&](int group) SIGHTKIT_INLINE {
+      const Index start = group * kGroup;
+      simd::for_each_bit(group_bits(start, cut), [&](int j) SIGHTKIT_INLINE { visit(start + j); });
+    });
   }
 
  private:
@@ -140,13 +143,9 @@ class Scores {
   }
 
   SIGHTKIT_INLINE std::uint64_t group_bits(Index j, float cut) const {
-    std::uint64_t bits = 0;
-    SIGHTKIT_UNROLL
-    for (int k = 0; k < 4; ++k) {
-      const simd::Floats scores = simd::load(values_ + j + k * kLanes);
-      bits |= std::uint64_t{simd::bits_at_most(scores, simd::broadcast(cut))} << (k * kLanes);
-    }
-    return bits;
+    return simd::joined_bits<kGroup>([&](int k) SIGHTKIT_INLINE {
+      return simd::bits_at_most(simd::load(values_ + j + k), simd::broadcast(cut));
+    });
   }
 
   float* values_;

@@ -2,8 +2,8 @@
 
 namespace sightkit {
 
-// Short lists are sorted by counting, for each
-// distance, those below it: whole registers at a time, and with no branch to mispredict.
+// Short lists are sorted by counting, for each distance, those below it: whole registers at a time,
+// and with no branch to mispredict.
 void sort_nearest(std::span<Neighbor> rows, Index k) {
   constexpr Index kLongest = 16 * simd::kBytes / 4, kDoubles = simd::kLanes<double>;
   const Index count = std::ssize(rows);
@@ -50,11 +50,12 @@ std::span<const Neighbor> Selection::nearest(const double* distances,
   const simd::Floats cut = simd::broadcast(upper_quantile(rounded, count, k));
   Index kept = 0;
   for (Index first = 0; first < count; first += simd::kLanes<float>) {
-    for (auto bits = simd::bits_at_most(simd::load(rounded + first), cut); bits; bits &= bits - 1) {
-      const Index id = first + std::countr_zero(bits);
+    const auto keep = [&](int lane) SIGHTKIT_INLINE {
+      const Index id = first + lane;
       if (id < count && (removed.empty() || !removed[id]))
         rows_[kept++] = Neighbor::of(distances[id], id);
-    }
+    };
+    simd::for_each_bit(simd::bits_at_most(simd::load(rounded + first), cut), keep);
   }
   sort_nearest(std::span(rows_).first(kept), k);
   return std::span(rows_).first(std::min(kept, k));

@@ -7,8 +7,7 @@
 //   hellinger       Euclidean distance of the roots
 //   cosine          Euclidean distance of the unit rows
 //   inner_product   Euclidean distance after all rows are lengthened to one norm: base rows along
-//   an
-//                   extra axis, queries by scaling
+//                   an extra axis, queries by scaling
 //   intersection    Manhattan distance, with the row's sum as an extra column
 //   chi2            the root of chi2
 //   minkowski       Euclidean distance below p = 2 and Chebyshev above, which only bound it

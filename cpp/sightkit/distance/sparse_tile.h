@@ -1,10 +1,10 @@
 // The register tile for queries that are mostly zeros and never negative: it skips their zeros.
 #pragma once
 
-#include <bit>
 #include <vector>
 
 #include "sightkit/distance/tile.h"
+#include "sightkit/simd/bits.h"
 
 namespace sightkit {
 
@@ -14,13 +14,11 @@ Index list_non_zeros(const Real* values, Index width, std::uint16_t* places) {
   Index count = 0, k = 0;
   if constexpr (std::is_same_v<Real, float>) {
     for (; k + 64 <= width; k += 64) {
-      std::uint64_t zeros = 0;
-      for (int at = 0; at < 64; at += simd::kLanes<float>) {
-        zeros |= std::uint64_t{simd::bits_at_most(simd::load(values + k + at), simd::Floats{})}
-                 << at;
-      }
-      for (auto bits = ~zeros; bits; bits &= bits - 1)
-        places[count++] = std::uint16_t(k + std::countr_zero(bits));
+      const std::uint64_t zeros = simd::joined_bits<64>([&](int at) SIGHTKIT_INLINE {
+        return simd::bits_at_most(simd::load(values + k + at), simd::Floats{});
+      });
+      simd::for_each_bit(~zeros,
+                         [&](int at) SIGHTKIT_INLINE { places[count++] = std::uint16_t(k + at); });
     }
   }
   for (; k < width; ++k) {

@@ -1,20 +1,17 @@
 #include "sightkit/retrieve/signatures.h"
 
 #include "sightkit/parallel/pool.h"
-#include "sightkit/simd/vector.h"
+#include "sightkit/simd/bits.h"
 
 namespace sightkit {
 namespace {
 
-constexpr Index kRowsAtOnce = 192, kLanes = simd::kLanes<float>;
+constexpr Index kRowsAtOnce = 192;
 
 std::uint64_t sides(const float* values, const float* thresholds) {
-  std::uint64_t bits = 0;
-  for (Index i = 0; i < 64; i += kLanes) {
-    bits |= std::uint64_t{simd::bits_at_most(simd::load(thresholds + i), simd::load(values + i))}
-            << i;
-  }
-  return bits;
+  return simd::joined_bits<64>([=](int i) SIGHTKIT_INLINE {
+    return simd::bits_at_most(simd::load(thresholds + i), simd::load(values + i));
+  });
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "sightkit/parallel/pool.h"
 #include "sightkit/retrieve/signatures.h"
+#include "sightkit/simd/bits.h"
 #include "sightkit/simd/bytes.h"
 
 namespace sightkit {
@@ -77,10 +78,9 @@ void scan(const InvertedFile& file, Index word, const std::uint64_t* signature, 
       stored = last;
     }
     const simd::Floats apart = distances(stored, query);
-    for (auto near = simd::bits_at_most(apart, most); near; near &= near - 1) {
-      const int lane = std::countr_zero(near);
+    simd::for_each_bit(simd::bits_at_most(apart, most), [&](int lane) SIGHTKIT_INLINE {
       if (first + lane < end) found(first + lane, apart[lane]);
-    }
+    });
   }
 }
 

@@ -28,10 +28,10 @@ void add_violators(const DualVariables& all, const Extremes& extremes, int direc
   const auto cut = simd::broadcast(std::min(upper_quantile(rank, all.size(), count), FLT_MAX));
   std::vector<std::pair<double, Index>> best;
   for (Index first = 0; first < all.size(); first += kLanes) {
-    for (auto bits = simd::bits_at_most(simd::load(rank + first), cut); bits; bits &= bits - 1) {
-      const Index i = first + std::countr_zero(bits);
-      best.emplace_back(-direction * gradient[i], i);
-    }
+    const auto keep = [&](int lane) SIGHTKIT_INLINE {
+      best.emplace_back(-direction * gradient[first + lane], first + lane);
+    };
+    simd::for_each_bit(simd::bits_at_most(simd::load(rank + first), cut), keep);
   }
   const auto end = best.begin() + std::min(count, std::ssize(best));
   std::partial_sort(best.begin(), end, best.end());

@@ -12,8 +12,8 @@ Floats: TypeAlias = NDArray[np.float32]
 Doubles: TypeAlias = NDArray[np.float64]
 Ids: TypeAlias = NDArray[np.int64]
 
-# Beyond these magnitudes, squares and products leave the range of float32.
-_SAFE_FLOAT32 = (1e-12, 1e12)
+# Beyond these magnitudes, squares and products leave the range of the type.
+_SAFE_FLOAT32 = (1 / _native.core.SAFE_IN_FLOAT32, _native.core.SAFE_IN_FLOAT32)
 _SAFE_FLOAT64 = (1e-140, 1e140)
 
 

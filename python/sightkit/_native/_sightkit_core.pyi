@@ -12,6 +12,7 @@ _Doubles: TypeAlias = NDArray[np.float64]
 _Ids: TypeAlias = NDArray[np.int64]
 
 MOST_THREADS: int
+SAFE_IN_FLOAT32: float
 
 def set_num_threads(count: int, /) -> None: ...
 def num_threads() -> int: ...

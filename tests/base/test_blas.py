@@ -4,9 +4,7 @@ from sightkit._base.blas import one_blas_thread
 
 
 def blas_threads():
-    return {
-        own["num_threads"] for own in threadpool_info() if own["user_api"] == "blas"
-    }
+    return {own["num_threads"] for own in threadpool_info() if own["user_api"] == "blas"}
 
 
 def test_the_limit_lasts_until_the_last_of_two_overlapping_uses_ends():

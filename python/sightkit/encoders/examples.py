@@ -19,7 +19,7 @@ from sightkit.io.images import Pixels, read_image
 
 _DESCRIPTORS_PER_IMAGE = 2000
 _SIDE_KEPT = 1024  # Pixels. It bounds the memory of an encoder that shrinks nothing.
-_SIFT_CELLS, _TEXTON_SCALES = 4, 4  # The side of a patch in those units.
+_SIFT_CELLS, _TEXTON_SCALES, _KEYPOINT_SCALES = 4, 4, 12  # The side of a patch in those units.
 
 
 class WordExamples(NamedTuple):
@@ -75,7 +75,9 @@ def _examples_in(encoder: Encoder, image: Any) -> WordExamples | None:
 def _patch_sides(extractor: Any, local: LocalFeatures) -> Doubles:
     """The side of what each descriptor describes. Failing all else, their spacing."""
     sides: Any = math.sqrt(math.prod(local.image_size) / len(local))
-    if isinstance(extractor, DenseSIFT):  # Each bin size has its own grid, in reading order.
+    if local.scales is not None:
+        sides = _KEYPOINT_SCALES * np.asarray(local.scales)
+    elif isinstance(extractor, DenseSIFT):  # Each bin size has its own grid, in reading order.
         places = local.xy @ np.array([1.0, local.image_size[0]])
         grids = np.cumsum(np.diff(places, prepend=-1) <= 0)
         sides = _SIFT_CELLS * np.ravel(extractor.bin_sizes)[grids]

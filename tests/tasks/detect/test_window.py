@@ -39,7 +39,7 @@ def test_a_class_whose_usable_boxes_lie_in_one_image_is_not_scored():
 
 def test_a_window_shape_that_one_image_has_earns_no_held_out_score():
     tall, wide = (boxed_shapes(1, ["cross"], aspects=(aspect,)) for aspect in (0.4, 2.5))
-    empty = np.random.default_rng(0).integers(0, 128, (6, 140, 140), np.uint8), [[]] * 6
+    empty = np.random.default_rng(0).integers(0, 128, (2, 140, 140), np.uint8), [[]] * 2
     images, boxes = ([*tall[i], *wide[i], *empty[i]] for i in (0, 1))
     assert WindowDetector(n_aspects=2).fit(images, boxes).held_out_ap_ < 0.5
 

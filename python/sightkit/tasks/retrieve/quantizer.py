@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sightkit import _native
+from sightkit._base.blas import one_blas_thread
 from sightkit._base.rows import Floats, Ids, Rows, check_rows
 from sightkit.arrays.kmeans import KMeans
 from sightkit.arrays.quantize import Vocabulary
@@ -64,7 +65,8 @@ class Quantizer:
         words = check_rows(words, "vocabulary").rows
         bits, length = _native.core.SIGNATURE_BITS, words.shape[1]
         shape = (math.ceil(bits / length), length, min(bits, length))
-        bases = np.linalg.qr(generator.normal(size=shape))[0]
+        with one_blas_thread():
+            bases = np.linalg.qr(generator.normal(size=shape))[0]
         return cls(words, np.concatenate(bases.mT)[:bits].astype(np.float32, order="C"))
 
     def __reduce__(self) -> tuple[Any, ...]:

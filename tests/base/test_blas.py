@@ -1,10 +1,10 @@
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_limits
 
-from sightkit._base.blas import one_blas_thread
+from sightkit._base.blas import _libraries, one_blas_thread
 
 
 def blas_threads():
-    return {own["num_threads"] for own in threadpool_info() if own["user_api"] == "blas"}
+    return {library["num_threads"] for library in _libraries().info()}
 
 
 def test_the_limit_lasts_until_the_last_of_two_overlapping_uses_ends():

@@ -34,5 +34,5 @@ def one_blas_thread() -> Iterator[None]:
 
 @cache
 def _libraries() -> Any:
-    """Finding them takes longer than most factorisations."""
+    """NumPy's and SciPy's. Finding them takes longer than most factorisations."""
     return ThreadpoolController().select(user_api="blas")

@@ -28,6 +28,13 @@ def check_number(
     return number
 
 
+def check_share(value: Any, name: str, *, above: bool = False) -> float:
+    """A number from 0 to 1, or more than 0 if `above`."""
+    if (share := check_number(value, name, 0, above=above)) > 1:
+        raise ValueError(f"{name} must be from 0 to 1, not {value!r}")
+    return share
+
+
 def check_choice(value: Any, name: str, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")

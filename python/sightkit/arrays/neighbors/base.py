@@ -8,7 +8,13 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_matrix
 from sklearn.utils import Tags
 
-from sightkit._base.checks import Seed, check_choice, check_number, check_seed, check_whole
+from sightkit._base.checks import (
+    Seed,
+    check_choice,
+    check_seed,
+    check_share,
+    check_whole,
+)
 from sightkit._base.estimators import Estimator
 from sightkit._base.parallel import limited_to
 from sightkit._base.rows import Doubles, Ids, Rows, check_rows
@@ -198,9 +204,7 @@ class Neighbors(Estimator):
         return queries
 
     def _check_recall(self) -> float:
-        if (recall := check_number(self.recall, "recall", 0, above=True)) > 1:
-            raise ValueError(f"recall must be at most 1, not {self.recall!r}")
-        return recall
+        return check_share(self.recall, "recall", above=True)
 
     def _kneighbors(self, X: ArrayLike | None, n_neighbors: int | None) -> tuple[Doubles, Ids]:
         _ = self._cache

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sightkit._base.boxes import Detections, box_areas
-from sightkit._base.checks import Seed, check_number, check_seed
+from sightkit._base.checks import Seed, check_number, check_seed, check_share
 from sightkit._base.estimators import Estimator
 from sightkit._base.parallel import Portable, map_items
 from sightkit._base.progress import showing_progress
@@ -88,9 +88,7 @@ class Detector(Estimator):
         `min_score=None` also keeps the low scorers that average precision needs.
         """
         self._scanner()
-        least = LOWEST_SCORE if min_score is None else check_number(min_score, "min_score", 0)
-        if least > 1:
-            raise ValueError(f"min_score must be from 0 to 1, not {min_score!r}")
+        least = LOWEST_SCORE if min_score is None else check_share(min_score, "min_score")
 
         def detect(image: Any) -> Detections:
             return self._detect(self._scanner(), read_image(image), max(least, LOWEST_SCORE))

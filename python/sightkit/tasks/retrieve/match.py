@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sightkit import _native
-from sightkit._base.checks import check_choice, check_number
+from sightkit._base.checks import check_choice, check_number, check_share
 from sightkit._base.rows import Doubles, Floats
 from sightkit.tasks.retrieve.keypoints import Size
 
@@ -58,9 +58,7 @@ def fit_options(model: str, tolerance: float, attempts: int, refinements: int = 
 
 
 def check_min_score(min_score: float | None) -> float:
-    if min_score is not None and check_number(min_score, "min_score", 0) > 1:
-        raise ValueError(f"min_score must be from 0 to 1, or None, not {min_score}")
-    return min_score or 0.0
+    return 0.0 if min_score is None else check_share(min_score, "min_score")
 
 
 def score_of(fit: Fit) -> float:

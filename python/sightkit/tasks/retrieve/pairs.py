@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sightkit import _native
-from sightkit._base.checks import check_number
+from sightkit._base.checks import check_share
 from sightkit._base.parallel import map_items
 from sightkit._base.rows import Ids, Rows, check_same_width
 from sightkit.features.local import Extractor
@@ -55,8 +55,7 @@ def match_images(
         fit_options(model, tolerance, _ATTEMPTS, _REFINEMENTS),
         check_min_score(min_score),
     )
-    if check_number(ratio, "ratio", 0, above=True) > 1:
-        raise ValueError(f"ratio must be at most 1, not {ratio}")
+    ratio = check_share(ratio, "ratio", above=True)
     first, second = map_items(
         partial(find_keypoints, check_extractor(features)), [a, b], "Finding keypoints"
     )

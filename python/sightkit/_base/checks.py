@@ -31,7 +31,7 @@ def check_number(
 def check_share(value: Any, name: str, *, above: bool = False) -> float:
     """A number from 0 to 1, or more than 0 if `above`."""
     if (share := check_number(value, name, 0, above=above)) > 1:
-        raise ValueError(f"{name} must be from 0 to 1, not {value!r}")
+        raise ValueError(f"{name} must be at most 1, not {value!r}")
     return share
 
 

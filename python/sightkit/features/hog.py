@@ -91,6 +91,9 @@ class HOG(GroupTransformer):
         width, height = check_size(size)
         self.size_ = (max(width, smallest), max(height, smallest))
 
+    def _derive(self) -> None:
+        check_size(self.size_)
+
     def _group_describer(self) -> Callable[[Sequence[Any]], Floats]:
         self._derived()
         core, size = _native.core, check_size(self.size_)
@@ -105,6 +108,8 @@ class HOG(GroupTransformer):
                 rows, channels = core.hog_blocks_of_all(pixels, cell, bins, block), bins * block**2
             else:
                 rows, channels = core.hog_cells_of_all(pixels, cell, bins), 3 * bins + 4
+            if not rows.size:
+                raise ValueError(f"an image of {size} holds no cell or block; fit it again")
             rows *= 1 / math.sqrt(rows.shape[1] // channels)
             return rows
 

@@ -70,3 +70,8 @@ def test_the_cache_is_bounded(monkeypatch):
 def test_bad_options(option):
     with pytest.raises(ValueError, match=next(iter(option))):
         WindowDetector(**option).fit(*boxed_shapes(1))
+
+
+def test_a_template_that_saw_no_background_is_reported():
+    with pytest.warns(UserWarning, match="found everywhere"):
+        WindowDetector(min_size=500).fit(*boxed_shapes(2))

@@ -14,7 +14,7 @@ import numpy as np
 
 import sightkit
 from benchmarks import data
-from sightkit.arrays.chunks import keep
+from sightkit._base.dask.chunks import keep
 from tests.clusters import local_cluster
 
 _ROUNDS = 3

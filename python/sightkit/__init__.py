@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     from sightkit import metrics as metrics
     from sightkit import plot as plot
     from sightkit._base.boxes import Detections as Detections
+    from sightkit.arrays.cluster.kmeans import KMeans as KMeans
+    from sightkit.arrays.cluster.mixture import GaussianMixture as GaussianMixture
     from sightkit.arrays.distances import pairwise_distances as pairwise_distances
     from sightkit.arrays.kernels import pairwise_kernels as pairwise_kernels
-    from sightkit.arrays.kmeans import KMeans as KMeans
-    from sightkit.arrays.mixture import GaussianMixture as GaussianMixture
     from sightkit.arrays.neighbors.classifier import KNeighborsClassifier as KNeighborsClassifier
     from sightkit.arrays.neighbors.nearest import NearestNeighbors as NearestNeighbors
     from sightkit.arrays.quantize import quantize as quantize
@@ -46,27 +46,27 @@ if TYPE_CHECKING:
     from sightkit.io.images import read_image as read_image
     from sightkit.io.models import load as load
     from sightkit.io.models import save as save
-    from sightkit.tasks.cache import caching as caching
-    from sightkit.tasks.classifier import ImageClassifier as ImageClassifier
-    from sightkit.tasks.cnn import CNNClassifier as CNNClassifier
+    from sightkit.tasks.classify.cache import caching as caching
+    from sightkit.tasks.classify.classifier import ImageClassifier as ImageClassifier
+    from sightkit.tasks.classify.cnn import CNNClassifier as CNNClassifier
+    from sightkit.tasks.classify.regions import crop_regions as crop_regions
     from sightkit.tasks.detect.exemplar import ExemplarDetector as ExemplarDetector
     from sightkit.tasks.detect.parts import PartDetector as PartDetector
     from sightkit.tasks.detect.window import WindowDetector as WindowDetector
     from sightkit.tasks.pose.estimator import PoseEstimator as PoseEstimator
-    from sightkit.tasks.regions import crop_regions as crop_regions
     from sightkit.tasks.retrieve.index import ImageIndex as ImageIndex
     from sightkit.tasks.retrieve.match import Match as Match
     from sightkit.tasks.retrieve.pairs import match_images as match_images
     from sightkit.tasks.segment.segmenter import Segmenter as Segmenter
-    from sightkit.tasks.template import TemplateMatch as TemplateMatch
-    from sightkit.tasks.template import match_template as match_template
+    from sightkit.tasks.template_matching import TemplateMatch as TemplateMatch
+    from sightkit.tasks.template_matching import match_template as match_template
 
 __version__ = "0.1.0"
 
 _SUBMODULES = ["datasets", "metrics", "plot"]
 _HOMES = {
     "BagOfWords": "encoders.bag_of_words",
-    "CNNClassifier": "tasks.cnn",
+    "CNNClassifier": "tasks.classify.cnn",
     "ColorHistogram": "features.color_histogram",
     "CombinedFeatures": "encoders.combined",
     "DeepFeatures": "features.deep",
@@ -76,11 +76,11 @@ _HOMES = {
     "ExemplarDetector": "tasks.detect.exemplar",
     "FisherVector": "encoders.fisher_vector",
     "GIST": "features.gist",
-    "GaussianMixture": "arrays.mixture",
+    "GaussianMixture": "arrays.cluster.mixture",
     "HOG": "features.hog",
-    "ImageClassifier": "tasks.classifier",
+    "ImageClassifier": "tasks.classify.classifier",
     "ImageIndex": "tasks.retrieve.index",
-    "KMeans": "arrays.kmeans",
+    "KMeans": "arrays.cluster.kmeans",
     "KNeighborsClassifier": "arrays.neighbors.classifier",
     "KeypointSIFT": "features.keypoint_sift",
     "LBP": "features.lbp",
@@ -96,18 +96,18 @@ _HOMES = {
     "SVC": "arrays.svm.svc",
     "Segmenter": "tasks.segment.segmenter",
     "Superpixels": "features.superpixels",
-    "TemplateMatch": "tasks.template",
+    "TemplateMatch": "tasks.template_matching",
     "Textons": "features.textons",
     "TinyImage": "features.tiny_image",
     "VLAD": "encoders.vlad",
     "WindowDetector": "tasks.detect.window",
-    "caching": "tasks.cache",
-    "crop_regions": "tasks.regions",
+    "caching": "tasks.classify.cache",
+    "crop_regions": "tasks.classify.regions",
     "deskew": "features.tiny_image",
     "distance_transform": "arrays.structures.transform",
     "load": "io.models",
     "match_images": "tasks.retrieve.pairs",
-    "match_template": "tasks.template",
+    "match_template": "tasks.template_matching",
     "pairwise_distances": "arrays.distances",
     "pairwise_kernels": "arrays.kernels",
     "quantize": "arrays.quantize",

@@ -22,13 +22,13 @@ from sklearn.preprocessing import FunctionTransformer
 
 import sightkit
 from sightkit import _native
-from sightkit._base import cluster
+from sightkit._base.dask import map as cluster
+from sightkit._base.dask.workplace import working_for
 from sightkit._base.parallel import Portable, map_items
-from sightkit._base.workplace import working_for
 from sightkit.io.images import UnreadableImageError
-from sightkit.tasks.cache import caching
+from sightkit.tasks.classify.cache import caching
+from tests.cli.commands.test_pose import figure
 from tests.cli.conftest import cli  # noqa: F401
-from tests.cli.test_pose import figure
 from tests.clusters import die_once, spread
 from tests.pictures import boxed_shapes, patchwork, textures, write_folders
 from tests.programs import is_stopped_by_ctrl_c, run_python

@@ -67,7 +67,7 @@ def map_items(
     with stage(label, len(items)) as advance:
         done = 0
         if isinstance(function, Portable) and len(items) > 1 and (backend := _dask_backend()):
-            from sightkit._base.cluster import map_on_cluster
+            from sightkit._base.dask.map import map_on_cluster
 
             done = yield from map_on_cluster(backend, function.recipe, items, advance)
         yield from _map_on_threads(function, items, range(done, len(items)), advance)
@@ -77,7 +77,7 @@ def groups_for_cluster(items: Sequence[Item], most: int) -> Sequence[Sequence[It
     """Runs of items, for work that is quicker on several at once. Empty without a cluster."""
     if len(items) < 2 or not (backend := _dask_backend()):
         return []
-    from sightkit._base.cluster import count_threads
+    from sightkit._base.dask.map import count_threads
 
     return Groups(items, max(1, min(most, len(items) // (4 * count_threads(backend)))))
 
@@ -104,7 +104,7 @@ def _dask_backend() -> Any:
     backend = get_active_backend()[0]
     if type(backend).__name__ != "DaskDistributedBackend":
         return None
-    from sightkit._base.cluster import is_in_task
+    from sightkit._base.dask.map import is_in_task
 
     return None if is_in_task() else backend
 

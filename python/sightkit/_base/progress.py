@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from sightkit._base.workplace import is_on_worker
+from sightkit._base.dask.workplace import is_on_worker
 
 _is_shown = ContextVar("sightkit_progress", default=False)
 

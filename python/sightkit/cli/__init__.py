@@ -75,7 +75,7 @@ Report = Annotated[
 @app.command()
 def demo(report: Report = None) -> None:
     """Train and test on photographs that scikit-image ships."""
-    from sightkit.cli.demo import run_demo
+    from sightkit.cli.commands.demo import run_demo
 
     run_demo(report)
 
@@ -229,7 +229,7 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Score any detector's boxes as VOC or COCO does."""
-    from sightkit.cli.box_scores import run_score
+    from sightkit.cli.commands.score import run_score
 
     run_score(truth, results, (protocol or Protocol.coco).value, max_detections, as_json, report)
 
@@ -248,7 +248,7 @@ def index(
     scheduler: Scheduler = None,
 ) -> None:
     """Index images for `search`. A second run reads only those that are new or changed."""
-    from sightkit.cli.indexing import run_index
+    from sightkit.cli.commands.index import run_index
 
     run_index(folder, output, words, rebuild, as_json)
 
@@ -274,7 +274,7 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Say which indexed images show the same object or place, and where."""
-    from sightkit.cli.searching import run_search
+    from sightkit.cli.commands.search import run_search
 
     shown = Format.json if as_json else output_format
     run_search(
@@ -295,7 +295,7 @@ def info(
     model: Annotated[Path | None, Argument(metavar="[MODEL]")] = None, as_json: AsJson = False
 ) -> None:
     """Describe a saved model, or else this installation."""
-    from sightkit.cli.info import run_info
+    from sightkit.cli.commands.info import run_info
 
     run_info(model, as_json)
 

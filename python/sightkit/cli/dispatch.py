@@ -1,4 +1,4 @@
-"""Sends `train`, `evaluate` and `predict` to the module of a task.
+"""Sends `train`, `evaluate` and `predict` to the module of a task, in `commands`.
 
 Such a module has those three functions, and `MODELS`, the classes that it serves. The keyword
 parameters of a function are the options that apply to it. Its `report` is a page to fill.
@@ -60,7 +60,7 @@ def _run_on_model(command: str, path: Path, *arguments: Any, **options: Any) -> 
 
 
 def _module(task: Task) -> ModuleType:
-    return import_module(f"sightkit.cli.{Task.classify if task == Task.tag else task}")
+    return import_module(f"sightkit.cli.commands.{Task.classify if task == Task.tag else task}")
 
 
 def _call(function: Any, subject: str, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:

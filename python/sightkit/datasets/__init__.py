@@ -9,7 +9,8 @@ from sightkit.datasets.keypoints import KeypointImages, load_coco_keypoints
 from sightkit.datasets.labelled import LabelledImages
 from sightkit.datasets.layouts import load, load_boxes, load_keypoints, load_masks
 from sightkit.datasets.masked import MaskedImages
-from sightkit.datasets.results import read_results, write_results
+from sightkit.datasets.results.reading import read_results
+from sightkit.datasets.results.writing import write_results
 from sightkit.datasets.table import load_csv
 from sightkit.datasets.voc import VocImage, load_voc, load_voc_tags
 from sightkit.datasets.yolo import load_yolo

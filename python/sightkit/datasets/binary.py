@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sightkit.datasets.labelled import LabelledImages, entries_of, read_text
+from sightkit.datasets.labelled import LabelledImages
+from sightkit.datasets.parsing.files import entries_of, read_text
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _MOST_IDX_BYTES = 16 << 30
@@ -30,10 +31,8 @@ def read_idx(path: str | os.PathLike[str]) -> NDArray[Any]:
             zeros, kind, rank = struct.unpack(">HBB", file.read(4))
             if zeros or kind not in _IDX_TYPES or not 1 <= rank <= 8:
                 raise ValueError(f"{path} is not an IDX file")
-            shape, dtype = (
-                struct.unpack(f">{rank}I", file.read(4 * rank)),
-                np.dtype(_IDX_TYPES[kind]),
-            )
+            shape = struct.unpack(f">{rank}I", file.read(4 * rank))
+            dtype = np.dtype(_IDX_TYPES[kind])
             if (size := math.prod(shape) * dtype.itemsize) > _MOST_IDX_BYTES:
                 raise ValueError(
                     f"{path} declares {size:,} bytes; the limit is {_MOST_IDX_BYTES:,}"

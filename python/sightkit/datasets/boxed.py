@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from sightkit._base.boxes import box_areas
 from sightkit._base.rows import Doubles
-from sightkit.datasets.labelled import clean_name
+from sightkit.datasets.parsing.names import clean_name
 
 Id: TypeAlias = int | str
 

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sightkit._base.masks import VOID
-from sightkit.datasets.labelled import class_name, entries_of, read_text
+from sightkit.datasets.parsing.files import entries_of, read_text
+from sightkit.datasets.parsing.names import class_name
 from sightkit.io.masks import Colour
 
 _FILES = (

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sightkit.datasets.boxed import BoxedImages, Id, as_id
-from sightkit.datasets.entries import (
+from sightkit.datasets.parsing.entries import (
     Entry,
     as_corners,
     as_flag,
@@ -19,8 +19,9 @@ from sightkit.datasets.entries import (
     read_entries,
     read_json,
 )
-from sightkit.datasets.finder import Finder, path_parts
-from sightkit.datasets.labelled import IMAGE_FOLDERS, SPLIT_NAMES, class_name, entries_of, read_text
+from sightkit.datasets.parsing.files import IMAGE_FOLDERS, SPLIT_NAMES, entries_of, read_text
+from sightkit.datasets.parsing.finder import Finder, path_parts
+from sightkit.datasets.parsing.names import class_name
 
 _SPLIT = re.compile(rf"(?<![a-z])({'|'.join(sorted(SPLIT_NAMES))}|trainval)(\d*)(?![a-z])")
 _WITHOUT_BOXES = (".", "captions_", "image_info_", "panoptic_", "stuff_")

@@ -4,14 +4,9 @@ import os
 import re
 from pathlib import Path
 
-from sightkit.datasets.labelled import (
-    IMAGE_FOLDERS,
-    IMAGE_SUFFIXES,
-    SPLIT_NAMES,
-    LabelledImages,
-    clean_name,
-    entries_of,
-)
+from sightkit.datasets.labelled import LabelledImages
+from sightkit.datasets.parsing.files import IMAGE_FOLDERS, IMAGE_SUFFIXES, SPLIT_NAMES, entries_of
+from sightkit.datasets.parsing.names import clean_name
 
 _SYSTEM_NAMES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin"}
 

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from sightkit._base.rows import Doubles
 from sightkit.datasets.boxed import Id, as_id
 from sightkit.datasets.coco import CocoFile, read_coco
-from sightkit.datasets.entries import Entry, as_corners, as_flag, as_number
-from sightkit.datasets.labelled import class_name
+from sightkit.datasets.parsing.entries import Entry, as_corners, as_flag, as_number
+from sightkit.datasets.parsing.names import class_name
 
 
 @dataclass(eq=False)

@@ -11,8 +11,9 @@ from sightkit.datasets import binary, coco, masked, voc, voc_boxes, yolo
 from sightkit.datasets.boxed import BoxedImages
 from sightkit.datasets.folders import folder_splits, load_folders
 from sightkit.datasets.keypoints import KeypointImages, load_coco_keypoints
-from sightkit.datasets.labelled import LabelledImages, entries_of
+from sightkit.datasets.labelled import LabelledImages
 from sightkit.datasets.masked import MaskedImages
+from sightkit.datasets.parsing.files import entries_of
 from sightkit.datasets.table import load_csv
 from sightkit.io.masks import ColourCode, check_colour_code
 

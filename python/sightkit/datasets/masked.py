@@ -11,9 +11,10 @@ from sightkit._base.masks import VOID
 from sightkit._base.parallel import map_items
 from sightkit.datasets import voc
 from sightkit.datasets.class_lists import ClassList, find_class_list
-from sightkit.datasets.finder import Finder, name_key
 from sightkit.datasets.folders import find_images, image_folder, named_splits
-from sightkit.datasets.labelled import entries_of
+from sightkit.datasets.parsing.files import entries_of
+from sightkit.datasets.parsing.finder import Finder
+from sightkit.datasets.parsing.names import name_key
 from sightkit.io.masks import Colour, ColourCode, MaskFile, read_painting, standard_code
 
 _MASK_FOLDERS = ("segmentationclass", "masks", "mask", "scribbles", "labels", "annotations", "gt")

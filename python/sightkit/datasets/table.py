@@ -1,23 +1,15 @@
 """A CSV file of image paths and labels, as people and spreadsheets write it."""
 
-import csv
-import io
 import os
 import re
 from pathlib import Path, PurePosixPath
 
-from sightkit.datasets.finder import Finder, path_parts
-from sightkit.datasets.labelled import (
-    IMAGE_SUFFIXES,
-    LabelledImages,
-    check_length,
-    clean_name,
-    commonest_spellings,
-    folded,
-    read_text,
-)
+from sightkit.datasets.labelled import LabelledImages
+from sightkit.datasets.parsing.files import IMAGE_SUFFIXES, read_text
+from sightkit.datasets.parsing.finder import Finder, path_parts
+from sightkit.datasets.parsing.names import check_length, commonest_spellings, folded
+from sightkit.datasets.parsing.rows import SEPARATORS, Row, check_quotes, column_key, parse_rows
 
-SEPARATORS = ",;\t|"
 _MOST_MISSING_CELLS = 50_000_000  # Short rows are filled up to the longest.
 _LABEL_NAMES = {
     "label",
@@ -41,8 +33,6 @@ _MARKS = {
     "no": False,
     "": False,
 }
-
-_Row = tuple[int, list[str]]  # With its line number.
 
 
 def load_csv(path: str | os.PathLike[str], *, tags: bool = False) -> LabelledImages:
@@ -107,10 +97,8 @@ def load_csv(path: str | os.PathLike[str], *, tags: bool = False) -> LabelledIma
         groups[image] = cells[group] if group is not None and cells[group] else str(image)
     if not labels:
         raise ValueError(f"{path} has no labelled images")
-    data.images, data.labels = (
-        list(labels),
-        [names if tags else names[0] for names in labels.values()],
-    )
+    data.images = list(labels)
+    data.labels = [names if tags else names[0] for names in labels.values()]
     data.groups = None if group is None else list(groups.values())
     return data
 
@@ -119,40 +107,16 @@ def _is_image_name(cell: str) -> bool:
     return cell[cell.rfind(".") :].lower() in IMAGE_SUFFIXES
 
 
-def parse_rows(text: str, separator: str, strict: bool = False) -> list[_Row]:
-    reader = csv.reader(
-        io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
-    )
-    rows: list[_Row] = []
-    try:
-        for cells in reader:
-            rows.append(
-                (reader.line_num, [clean_name(cell.replace("\0", "").strip()) for cell in cells])
-            )
-    except csv.Error as error:
-        # Spaces after a closing quote are harmless, but a quote that never closes hides rows.
-        if strict and "expected after" not in str(error):
-            cause = "a quote is not closed"
-            if "field limit" in str(error):
-                cause += f", or a cell has more than {csv.field_size_limit():,} characters"
-            raise ValueError(f"line {rows[-1][0] + 1 if rows else 1}: {cause}") from None
-    return [(line, cells) for line, cells in rows if any(cells)]
-
-
-def column_key(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name.lower())
-
-
 def _split_tags(cell: str) -> list[str]:
     is_list = cell.startswith("[") and cell.endswith("]")  # As pandas writes one.
     names = [name.strip() for name in re.split("[,;|]", cell[1:-1] if is_list else cell)]
     return [name.strip("'\"") for name in names] if is_list else names
 
 
-def _read_rows(path: Path) -> list[_Row]:
+def _read_rows(path: Path) -> list[Row]:
     text = read_text(path)
 
-    def fit(reading: tuple[str, list[_Row]]) -> tuple[int, int]:
+    def fit(reading: tuple[str, list[Row]]) -> tuple[int, int]:
         """Under the right separator, paths stand alone in their cells, beside something else."""
         _, rows = reading
         names = [
@@ -161,14 +125,11 @@ def _read_rows(path: Path) -> list[_Row]:
         return len(names), -sum(map(len, names))
 
     separator, rows = max(((mark, parse_rows(text, mark)) for mark in SEPARATORS), key=fit)
-    try:
-        parse_rows(text, separator, strict=True)
-    except ValueError as error:
-        raise ValueError(f"{path}, {error}") from None
+    check_quotes(path, text, separator)
     return rows
 
 
-def _split(path: Path) -> tuple[list[str], list[_Row], int]:
+def _split(path: Path) -> tuple[list[str], list[Row], int]:
     """The header, blank if there is none; the rows, all as long; and the column of paths."""
     rows = _read_rows(path)
     with_image = [i for i, (_, cells) in enumerate(rows) if any(map(_is_image_name, cells))]

@@ -11,15 +11,11 @@ from numpy.typing import NDArray
 
 from sightkit._base.masks import VOID
 from sightkit.datasets.class_lists import find_class_list
-from sightkit.datasets.entries import as_flag
-from sightkit.datasets.finder import name_key
 from sightkit.datasets.folders import find_images, image_folder
-from sightkit.datasets.labelled import (
-    LabelledImages,
-    class_name,
-    entries_of,
-    read_text,
-)
+from sightkit.datasets.labelled import LabelledImages
+from sightkit.datasets.parsing.entries import as_flag
+from sightkit.datasets.parsing.files import entries_of, read_text
+from sightkit.datasets.parsing.names import class_name, name_key
 from sightkit.io.masks import read_mask
 
 _CLASSES = (

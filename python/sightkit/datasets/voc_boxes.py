@@ -4,9 +4,10 @@ from functools import cache
 from pathlib import Path
 
 from sightkit.datasets.boxed import BoxedImages
-from sightkit.datasets.finder import Finder, name_key
 from sightkit.datasets.folders import find_images, image_folder, named_splits
-from sightkit.datasets.labelled import commonest_spellings, entries_of, folded
+from sightkit.datasets.parsing.files import entries_of
+from sightkit.datasets.parsing.finder import Finder
+from sightkit.datasets.parsing.names import commonest_spellings, folded, name_key
 from sightkit.datasets.voc import read_objects, read_set, voc_splits
 
 _XML_FOLDERS = ("annotations", "annotation", "xmls", "xml", "labels")

@@ -13,16 +13,11 @@ import yaml
 
 from sightkit._base.parallel import map_items
 from sightkit.datasets.boxed import BoxedImages, Id, as_id
-from sightkit.datasets.entries import as_number, lowered, outline_corners
-from sightkit.datasets.finder import Finder, name_key, path_parts
 from sightkit.datasets.folders import find_images, image_folder, named_splits
-from sightkit.datasets.labelled import (
-    IMAGE_SUFFIXES,
-    SPLIT_NAMES,
-    class_name,
-    entries_of,
-    read_text,
-)
+from sightkit.datasets.parsing.entries import as_number, lowered, outline_corners
+from sightkit.datasets.parsing.files import IMAGE_SUFFIXES, SPLIT_NAMES, entries_of, read_text
+from sightkit.datasets.parsing.finder import Finder, path_parts
+from sightkit.datasets.parsing.names import class_name, name_key
 from sightkit.io.sizes import upright_size
 
 YAML_SUFFIXES = (".yaml", ".yml")

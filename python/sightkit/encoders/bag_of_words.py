@@ -11,9 +11,9 @@ from sightkit._base.checks import Seed, check_choice, check_whole
 from sightkit._base.parallel import Portable, map_items
 from sightkit._base.rows import Floats, Rows, check_rows
 from sightkit.arrays.distances import pairwise_distances
-from sightkit.encoders.base import Encoder, join_cells
-from sightkit.features.base import level_weights, unit
+from sightkit.encoders.base import Encoder
 from sightkit.features.local import Extractor
+from sightkit.features.norms import join_cells, level_weights, unit
 
 _WEIGHTINGS = ("counts", "l1", "l2", "sqrt", "tfidf")
 _CODINGS = {"hard": "nearest", "soft": "soft", "llc": "llc", "supervector": "nearest"}

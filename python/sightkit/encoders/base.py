@@ -15,11 +15,12 @@ from sightkit._base.checks import Seed, check_number, check_seed, check_whole
 from sightkit._base.fitted import check_shape
 from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Floats, Rows, check_rows
-from sightkit.arrays.kmeans import KMeans
+from sightkit.arrays.cluster.kmeans import KMeans
 from sightkit.encoders.sampling import sample_descriptors
-from sightkit.features.base import BLANK, ImageTransformer, check_levels, root_shares, unit
+from sightkit.features.base import BLANK, ImageTransformer
 from sightkit.features.dense_sift import DenseSIFT
 from sightkit.features.local import NO_POSITIONS, Extractor, LocalFeatures, check_local
+from sightkit.features.norms import check_levels, root_shares
 from sightkit.features.patches import Patches
 from sightkit.features.regions import Regions
 from sightkit.features.textons import Textons
@@ -137,17 +138,13 @@ class Encoder(ImageTransformer):
         spread: float = 1,
     ) -> tuple["_sightkit_core.Encoder", int, int]:
         """With the number of centres and the length of a descriptor."""
-        core, projection, length = (
-            _native.core,
-            None,
-            means.shape[1] - 2 * (self.position_scale_ > 0),
-        )
+        core = _native.core
+        projection = None
+        length = means.shape[1] - 2 * (self.position_scale_ > 0)
         if self.pca_codes_ is not None:
             check_shape(self.pca_codes_, "pca_codes_", length, None)
-            projection, length = (
-                core.Projection(self.pca_codes_, self.pca_steps_, self.pca_mean_),
-                len(self.pca_mean_),
-            )
+            projection = core.Projection(self.pca_codes_, self.pca_steps_, self.pca_mean_)
+            length = len(self.pca_mean_)
         kind = getattr(core.Coding, coding)
         return (
             core.Encoder(mixture, projection, kind, order, neighbors, spread, self.position_scale_),
@@ -232,18 +229,3 @@ class Encoder(ImageTransformer):
         self.pca_codes_ = np.ascontiguousarray(np.rint(127 * axes / peaks), np.int8)
         self.pca_steps_ = (np.abs(peaks[:, 0]) / 127).astype(np.float32)
         return np.asarray(centred @ (self.pca_codes_.T * self.pca_steps_), np.float32)
-
-
-def signed_roots(values: Floats) -> Floats:
-    """In place. It damps what occurs in bursts (Perronnin, Sánchez and Mensink 2010)."""
-    return np.copysign(np.sqrt(np.abs(values)), values, out=values)
-
-
-def join_cells(values: Floats, levels: int) -> Floats:
-    """Scales the cells in place, so that every level counts the same and the whole has length 1."""
-    unit(values, -2)
-    if levels:
-        numbers = np.arange(levels + 1)
-        values *= np.repeat(0.5**numbers, 4**numbers).astype(np.float32)[:, None, None]
-        unit(values, -3)
-    return values

@@ -7,10 +7,10 @@ import numpy as np
 
 from sightkit._base.checks import Seed, check_whole
 from sightkit._base.rows import Floats, Rows
-from sightkit.arrays.mixture import GaussianMixture
-from sightkit.encoders.base import Encoder, join_cells, signed_roots
-from sightkit.features.base import unit
+from sightkit.arrays.cluster.mixture import GaussianMixture
+from sightkit.encoders.base import Encoder
 from sightkit.features.local import Extractor
+from sightkit.features.norms import join_cells, signed_roots, unit
 
 _EM_ROUNDS, _EM_TOLERANCE = 15, 1e-2
 _VARIANCE_FLOOR = 1e-3  # As a share of the descriptors' mean variance.

@@ -7,9 +7,9 @@ import numpy as np
 
 from sightkit._base.checks import Seed
 from sightkit._base.rows import Floats, Rows
-from sightkit.encoders.base import Encoder, join_cells, signed_roots
-from sightkit.features.base import unit
+from sightkit.encoders.base import Encoder
 from sightkit.features.local import Extractor
+from sightkit.features.norms import join_cells, signed_roots, unit
 
 
 class VLAD(Encoder):

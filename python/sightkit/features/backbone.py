@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from sightkit._base.dask.workplace import callers_path
 from sightkit._base.extras import import_extra
-from sightkit._base.workplace import callers_path
-from sightkit.features.base import read_stack
+from sightkit.features.resizing import read_stack
 from sightkit.io.images import ImageSource, Pixels
 
 DEFAULT_MODEL = "facebook/dinov2-small"

@@ -6,7 +6,8 @@ from typing import Any
 from sightkit import _native
 from sightkit._base.checks import check_whole
 from sightkit._base.rows import Floats
-from sightkit.features.base import GroupTransformer, check_levels, root_shares
+from sightkit.features.base import GroupTransformer
+from sightkit.features.norms import check_levels, root_shares
 from sightkit.io.images import read_image
 
 _MOST_BINS = 1 << 20

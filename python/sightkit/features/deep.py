@@ -13,8 +13,9 @@ from sightkit._base.estimators import Estimator
 from sightkit._base.parallel import Portable, groups_for_cluster, map_items
 from sightkit._base.rows import Floats
 from sightkit.features import backbone
-from sightkit.features.base import LARGEST_SIDE, ImageTransformer
+from sightkit.features.base import ImageTransformer
 from sightkit.features.local import LocalFeatures
+from sightkit.features.resizing import LARGEST_SIDE
 from sightkit.io.images import ImageSource, read_image
 
 # PyTorch has threads of its own, so ours take turns at it.

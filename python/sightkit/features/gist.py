@@ -9,7 +9,9 @@ from scipy import fft
 
 from sightkit._base.checks import check_whole
 from sightkit._base.rows import Floats
-from sightkit.features.base import ImageTransformer, read_stack, unit
+from sightkit.features.base import ImageTransformer
+from sightkit.features.norms import unit
+from sightkit.features.resizing import read_stack
 from sightkit.io.images import ImageSource
 
 _FINEST_FREQUENCY = 0.25  # Cycles for each pixel. Each further scale is an octave lower.
@@ -42,10 +44,8 @@ class GIST(ImageTransformer):
     def _describer(self) -> Callable[[Any], Floats]:
         grid = check_whole(self.grid, "grid", 1, 32)
         size = check_whole(self.size, "size", max(8, grid), 1024)
-        scales, angles = (
-            check_whole(self.scales, "scales", 1, 8),
-            check_whole(self.orientations, "orientations", 1, 32),
-        )
+        scales = check_whole(self.scales, "scales", 1, 8)
+        angles = check_whole(self.orientations, "orientations", 1, 32)
         margin = size // 8
         low_pass, bank = _filters(size, margin, scales, angles, grid)
 

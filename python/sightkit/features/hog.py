@@ -7,7 +7,9 @@ from typing import Any
 from sightkit import _native
 from sightkit._base.checks import check_choice, check_whole
 from sightkit._base.rows import Floats
-from sightkit.features.base import GroupTransformer, check_size, read_stack, survey, usual_size
+from sightkit.features.base import GroupTransformer
+from sightkit.features.resizing import check_size, read_stack
+from sightkit.features.survey import survey, usual_size
 from sightkit.features.tiny_image import deskew
 from sightkit.io.images import ImageSource, read_image
 

@@ -10,9 +10,9 @@ from sightkit._base.checks import check_choice, check_number, check_whole
 from sightkit._base.estimators import Estimator
 from sightkit._base.extras import import_extra
 from sightkit._base.rows import Floats
-from sightkit.features import keypoints
-from sightkit.features.base import LARGEST_SIDE, with_channels
+from sightkit.features import keypoint_detectors
 from sightkit.features.local import LocalFeatures
+from sightkit.features.resizing import LARGEST_SIDE, with_channels
 from sightkit.io.images import ImageSource, Pixels, read_image
 from sightkit.io.sizes import upright_size
 
@@ -64,7 +64,7 @@ class KeypointSIFT(Estimator):
 
     def extract(self, image: ImageSource) -> LocalFeatures:
         """A flat or tiny image has no features."""
-        check_choice(self.detector, "detector", ["dog", *keypoints.DETECTORS])
+        check_choice(self.detector, "detector", ["dog", *keypoint_detectors.DETECTORS])
         most = 0 if self.max_features is None else check_whole(self.max_features, "max_features", 1)
         contrast = check_number(self.contrast, "contrast", 0)
         grey, size = _read_grey(image, self.max_side)
@@ -95,9 +95,9 @@ class KeypointSIFT(Estimator):
             points, values = sift.detectAndCompute(grey, None)
         else:
             if is_dog:
-                points = keypoints.stood_up(sift.detect(grey))
+                points = keypoint_detectors.stood_up(sift.detect(grey))
             else:
-                points = keypoints.detect(grey, self.detector, most, bool(self.upright))
+                points = keypoint_detectors.detect(grey, self.detector, most, bool(self.upright))
             if points:
                 points, values = sift.compute(grey, points)
         if not points:

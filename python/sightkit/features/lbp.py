@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from sightkit import _native
 from sightkit._base.checks import check_choice, check_number, check_whole
 from sightkit._base.rows import Floats
-from sightkit.features.base import GroupTransformer, check_levels, root_shares
+from sightkit.features.base import GroupTransformer
+from sightkit.features.norms import check_levels, root_shares
 from sightkit.io.images import ImageSource, read_image
 
 if TYPE_CHECKING:

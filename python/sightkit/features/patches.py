@@ -11,8 +11,9 @@ from sightkit._base.checks import check_seed, check_whole
 from sightkit._base.estimators import Estimator
 from sightkit._base.fitted import check_floats
 from sightkit._base.rows import Doubles, Floats, Ids
-from sightkit.features.base import survey, with_channels
 from sightkit.features.local import LocalFeatures
+from sightkit.features.resizing import with_channels
+from sightkit.features.survey import survey
 from sightkit.io.images import Images, ImageSource, Pixels, check_images, read_image
 
 _NOISE = 3.0  # Grey levels. Patches with less contrast than this are not magnified.

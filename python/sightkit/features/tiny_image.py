@@ -8,7 +8,9 @@ import numpy as np
 
 from sightkit import _native
 from sightkit._base.rows import Floats
-from sightkit.features.base import GroupTransformer, check_size, read_stack, unit
+from sightkit.features.base import GroupTransformer
+from sightkit.features.norms import unit
+from sightkit.features.resizing import check_size, read_stack
 from sightkit.io.images import ImageSource, Pixels, read_image
 
 

@@ -10,7 +10,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from sightkit import _native
 from sightkit._base.checks import check_whole
-from sightkit._base.workplace import callers_path
+from sightkit._base.dask.workplace import callers_path
 
 Pixels: TypeAlias = NDArray[np.uint8]
 ImageSource: TypeAlias = str | os.PathLike[str] | Image.Image | NDArray[Any]

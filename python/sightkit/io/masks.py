@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from sightkit._base.checks import check_whole
+from sightkit._base.dask.workplace import callers_path
 from sightkit._base.masks import VOID, LabelMap, check_label_map
-from sightkit._base.workplace import callers_path
 from sightkit.io.images import open_image
 
 Colour: TypeAlias = tuple[int, int, int]

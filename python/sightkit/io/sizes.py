@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PIL import ExifTags
 
-from sightkit._base.workplace import callers_path
+from sightkit._base.dask.workplace import callers_path
 from sightkit.io.images import UnreadableImageError, open_image
 
 _SIDEWAYS = (5, 6, 7, 8)

@@ -79,15 +79,11 @@ class Tables:
     def _overlaps(self, intersections: Intersections) -> Iterator[Block]:
         first_found = first_true = 0
         for image, (rows, columns) in enumerate(zip(*self._counts, strict=True)):
-            own, step = (
-                slice(first_true, first_true + columns),
-                _BLOCK_ENTRIES // (columns or 1) + 1,
-            )
+            own = slice(first_true, first_true + columns)
+            step = _BLOCK_ENTRIES // (columns or 1) + 1
             for start in range(0, rows if columns else 0, step):
-                shared, first = (
-                    intersections(image, slice(start, start + step)),
-                    first_found + start,
-                )
+                shared = intersections(image, slice(start, start + step))
+                first = first_found + start
                 area = self._found.areas[first : first + len(shared), None]
                 union = area + self._objects.areas[own] - shared
                 whole = np.where(self._objects.crowd[own], area, union)

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from sightkit._base.checks import check_whole
-from sightkit.encoders.examples import find_encoder, word_examples
+from sightkit.encoders.word_examples import find_encoder, word_examples
 from sightkit.io.images import Images, check_images
 from sightkit.plot.tiles import SIDE, Tile, draw_tiles, spread, zoomed
 

@@ -10,13 +10,13 @@ from sightkit import plot
 from sightkit._base.rows import Doubles
 from sightkit._base.text import counted
 from sightkit.datasets import LabelledImages
-from sightkit.encoders.examples import find_encoder
+from sightkit.encoders.word_examples import find_encoder
 from sightkit.plot.errors import mistake_tiles
 from sightkit.plot.vocabulary import word_tiles
 from sightkit.report.intervals import Rescore, effective_trials, trials_of_mean
 from sightkit.report.page import TILES, Page, Row, Share
 from sightkit.report.sections import add_confusion, add_curves, add_unknown
-from sightkit.tasks.tags import is_tagger
+from sightkit.tasks.classify.tags import is_tagger
 
 _WORDS = 12
 

@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 
 import sightkit
 from sightkit import PartTree, PictorialStructure
-from sightkit.arrays.spanning_tree import learn_tree
+from sightkit.arrays.structures.spanning_tree import learn_tree
 from tests.programs import is_stopped_by_ctrl_c
 from tests.reference import structures as reference
 

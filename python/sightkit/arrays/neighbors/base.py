@@ -8,18 +8,12 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_matrix
 from sklearn.utils import Tags
 
-from sightkit._base.checks import (
-    Seed,
-    check_choice,
-    check_seed,
-    check_share,
-    check_whole,
-)
+from sightkit._base.checks import Seed, check_choice, check_seed, check_share, check_whole
+from sightkit._base.dask.chunks import Chunks, check_data, example_of
 from sightkit._base.estimators import Estimator
 from sightkit._base.fitted import check_floats, check_indices, check_shape
 from sightkit._base.parallel import limited_to
 from sightkit._base.rows import Doubles, Ids, Rows, check_rows
-from sightkit.arrays.chunks import Chunks, check_data, example_of
 from sightkit.arrays.distances import Metric
 from sightkit.arrays.neighbors import approximate, tangent
 from sightkit.arrays.neighbors.collection import Collection

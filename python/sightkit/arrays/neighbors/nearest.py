@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_matrix
 
 from sightkit._base.checks import Seed, check_number
+from sightkit._base.dask.chunks import Chunks, by_chunk
 from sightkit._base.parallel import limited_to
 from sightkit._base.rows import Doubles, Ids
-from sightkit.arrays.chunks import Chunks, by_chunk
 from sightkit.arrays.neighbors.base import Neighbors, State
 from sightkit.arrays.neighbors.collection import Collection
 from sightkit.arrays.neighbors.shards import join_within

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from sklearn.base import clone
 
+from sightkit._base.dask.chunks import Chunks, Sealed, compute, keep, merged, send, task
 from sightkit._base.rows import Doubles, Ids, Rows
-from sightkit.arrays.chunks import Chunks, Sealed, compute, keep, merged, send, task
 
 _VALUES_AT_ONCE = 1 << 22  # Of the queries that are sent together, or of one chunk's answers.
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sightkit import _native
 from sightkit._base.rows import Doubles
-from sightkit.arrays.spanning_tree import Edges
+from sightkit.arrays.structures.spanning_tree import Edges
 from sightkit.arrays.structures.tree import Solver
 
 MOST_PARTS = 20

@@ -10,9 +10,15 @@ from sightkit._base.checks import check_choice, check_number, check_whole
 from sightkit._base.estimators import Estimator
 from sightkit._base.fitted import check_floats, check_indices
 from sightkit._base.rows import Doubles, Ids
-from sightkit.arrays.spanning_tree import Edges, hang_tree, learn_tree, offset_moments, spring_costs
 from sightkit.arrays.structures import constellation
 from sightkit.arrays.structures.maps import check_reals
+from sightkit.arrays.structures.spanning_tree import (
+    Edges,
+    hang_tree,
+    learn_tree,
+    offset_moments,
+    spring_costs,
+)
 from sightkit.arrays.structures.tree import PartTree, Solver
 
 _PRIORS = ("independent", "star", "tree", "constellation")

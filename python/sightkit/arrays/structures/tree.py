@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from sightkit import _native
 from sightkit._base.checks import check_whole
 from sightkit._base.rows import Ids
-from sightkit.arrays.spanning_tree import hang_tree
 from sightkit.arrays.structures.maps import check_part_maps, check_reach, check_springs, spread
+from sightkit.arrays.structures.spanning_tree import hang_tree
 
 if TYPE_CHECKING:
     from sightkit._native import _sightkit_core

@@ -210,10 +210,8 @@ class LinearSVC(MarginClassifier):
         check_choice(self.multi_class, "multi_class", ["ovr"])
         rows, allows_gram = self._check_examples(X, reset=True)
         count = rows.shape[0]
-        weights, given = (
-            check_weights(sample_weight, count),
-            np.asarray(y.toarray() if issparse(y) else y),
-        )
+        weights = check_weights(sample_weight, count)
+        given = np.asarray(y.toarray() if issparse(y) else y)
         self.is_multi_label_ = given.ndim == 2 and given.shape[1] > 1
         if self.is_multi_label_:
             labels, class_weights = self._check_label_matrix(given, count)

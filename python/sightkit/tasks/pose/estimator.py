@@ -14,7 +14,7 @@ from sightkit._base.fitted import check_indices
 from sightkit._base.parallel import Portable, map_items
 from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Doubles, Ids
-from sightkit.arrays.spanning_tree import check_pairs
+from sightkit.arrays.structures.spanning_tree import check_pairs
 from sightkit.io.images import Images, Pixels, check_images, read_image
 from sightkit.metrics.keypoints import extents, pck
 from sightkit.tasks.pose import framing, layout

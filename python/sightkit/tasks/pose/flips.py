@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sightkit._base.rows import Doubles, Ids
-from sightkit.arrays.spanning_tree import check_pairs
+from sightkit.arrays.structures.spanning_tree import check_pairs
 from sightkit.metrics.keypoints import extents
 
 _QUANTILES = [0.1, 0.3, 0.5, 0.7, 0.9]

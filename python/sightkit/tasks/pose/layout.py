@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree, shortest_path
 
 from sightkit._base.rows import Doubles, Ids
-from sightkit.arrays.kmeans import KMeans
-from sightkit.arrays.spanning_tree import (
+from sightkit.arrays.cluster.kmeans import KMeans
+from sightkit.arrays.structures.spanning_tree import (
     Edges,
     check_pairs,
     hang_tree,

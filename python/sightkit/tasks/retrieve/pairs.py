@@ -51,10 +51,8 @@ def match_images(
     min_score : float or None
         None gives the best map, however weak.
     """
-    options, least = (
-        fit_options(model, tolerance, _ATTEMPTS, _REFINEMENTS),
-        check_min_score(min_score),
-    )
+    options = fit_options(model, tolerance, _ATTEMPTS, _REFINEMENTS)
+    least = check_min_score(min_score)
     ratio = check_share(ratio, "ratio", above=True)
     first, second = map_items(
         partial(find_keypoints, check_extractor(features)), [a, b], "Finding keypoints"

@@ -17,8 +17,8 @@ from sightkit._base.rows import Floats
 from sightkit.arrays.kernels import pairwise_kernels
 from sightkit.encoders.base import Encoder
 from sightkit.encoders.sampling import NoFeaturesError
-from sightkit.features.base import unit
 from sightkit.features.deep import DeepPatches
+from sightkit.features.norms import unit
 from sightkit.features.regions import Regions, find_regions
 from sightkit.io.images import Pixels
 from sightkit.tasks.segment.tiles import Tile

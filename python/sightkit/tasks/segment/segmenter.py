@@ -17,8 +17,8 @@ from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Floats
 from sightkit.arrays.svm.linear import LinearSVC
 from sightkit.arrays.svm.svc import SVC
-from sightkit.features.base import with_channels
 from sightkit.features.regions import LARGEST_SIZE, RegionMap, enlarged
+from sightkit.features.resizing import with_channels
 from sightkit.io.images import Images, ImageSource, check_images, read_image
 from sightkit.io.masks import ColourCode, check_colour_code
 from sightkit.metrics.pixels import SegmentationScores, count_pixels

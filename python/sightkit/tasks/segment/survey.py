@@ -11,8 +11,9 @@ from PIL import Image
 from sightkit._base.masks import VOID, LabelMap
 from sightkit._base.parallel import map_items
 from sightkit._base.rows import Ids
-from sightkit.features.base import has_color, with_channels
 from sightkit.features.regions import find_regions
+from sightkit.features.resizing import with_channels
+from sightkit.features.survey import has_color
 from sightkit.io.images import Pixels, check_images, read_image
 from sightkit.io.masks import ColourCode, check_mask_size, name_of, read_named_mask
 from sightkit.tasks.segment.tiles import Tile, cut

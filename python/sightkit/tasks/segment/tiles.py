@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from sightkit._base.dask.workplace import is_on_worker
 from sightkit._base.masks import LabelMap
 from sightkit._base.parallel import Portable, map_items
 from sightkit._base.rows import Floats
-from sightkit._base.workplace import is_on_worker
 from sightkit.io.images import Pixels
 
 Result = TypeVar("Result")

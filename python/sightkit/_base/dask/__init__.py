@@ -1,0 +1,1 @@
+"""The plumbing for Dask: images on a cluster, and arrays in chunks. See docs/scaling.md."""

@@ -1,0 +1,1 @@
+"""k-means and Gaussian mixtures. cpp/sightkit/cluster describes the algorithms."""

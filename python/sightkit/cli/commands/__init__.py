@@ -1,0 +1,1 @@
+"""A module for each task of `train`, `evaluate` and `predict`, and for each other command."""

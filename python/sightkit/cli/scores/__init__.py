@@ -1,0 +1,1 @@
+"""Scores for people and for programs: computed, printed, and handed to the report."""

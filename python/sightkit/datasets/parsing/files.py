@@ -1,0 +1,34 @@
+"""The text of a file, the entries of a folder, and the names that layouts give them."""
+
+import json
+from pathlib import Path
+
+# The last row holds formats that we cannot decode. They count, so that they are reported.
+IMAGE_SUFFIXES = frozenset(
+    f".{suffix}"
+    for row in (
+        "jpg jpeg jpe jfif png bmp gif tif tiff webp avif jp2 j2k pbm pgm ppm pnm tga",
+        "heic heif jxl cr2 cr3 nef arw dng",
+    )
+    for suffix in row.split()
+)
+IMAGE_FOLDERS = ("images", "jpegimages")
+SPLIT_NAMES = frozenset({"train", "training", "test", "testing", "val", "valid", "validation"})
+
+
+def read_text(path: Path, most: int = -1) -> str:
+    """UTF-8, or what Windows calls Unicode."""
+    try:
+        with path.open("rb") as file:
+            encoding = json.detect_encoding(file.read(4))
+        with path.open(encoding=encoding) as text:
+            return text.read(most)
+    except UnicodeDecodeError as error:
+        raise ValueError(
+            f"{path} is not UTF-8 text (byte {error.start}); save it as UTF-8"
+        ) from None
+
+
+def entries_of(folder: Path) -> dict[str, Path]:
+    """By name in lower case, for layouts that people spell in either."""
+    return {path.name.lower(): path for path in sorted(folder.iterdir())} if folder.is_dir() else {}

@@ -1,0 +1,1 @@
+"""Detections and poses in files: COCO's list of results, or CSV."""

@@ -1,0 +1,1 @@
+"""A label, or tags, for each image or region."""

@@ -2,18 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from sightkit._base.masks import VOID
 from sightkit._base.parallel import map_items
 from sightkit.datasets import voc
 from sightkit.datasets.class_lists import ClassList, find_class_list
-from sightkit.datasets.finder import Finder, name_key
 from sightkit.datasets.folders import find_images, image_folder, named_splits
-from sightkit.datasets.labelled import entries_of
+from sightkit.datasets.parsing.files import entries_of
+from sightkit.datasets.parsing.finder import Finder
+from sightkit.datasets.parsing.names import name_key
 from sightkit.io.masks import Colour, ColourCode, MaskFile, read_painting, standard_code
 
 _MASK_FOLDERS = ("segmentationclass", "masks", "mask", "scribbles", "labels", "annotations", "gt")
@@ -50,6 +51,11 @@ class MaskedImages:
 
     def __len__(self) -> int:
         return len(self.images)
+
+    def take(self, positions: Sequence[int]) -> Self:
+        """Only the images at these positions."""
+        images, masks = [self.images[i] for i in positions], [self.masks[i] for i in positions]
+        return replace(self, images=images, masks=masks)
 
     def for_training(self) -> dict[str, Any]:
         """The arguments of `Segmenter.fit`."""

@@ -8,13 +8,15 @@ from numpy.typing import NDArray
 
 from sightkit import plot
 from sightkit._base.rows import Doubles
+from sightkit._base.text import counted
 from sightkit.datasets import LabelledImages
-from sightkit.encoders.examples import find_encoder
+from sightkit.encoders.word_examples import find_encoder
 from sightkit.plot.errors import mistake_tiles
 from sightkit.plot.vocabulary import word_tiles
 from sightkit.report.intervals import Rescore, effective_trials, trials_of_mean
-from sightkit.report.page import TILES, Page, Row, Share, counted
+from sightkit.report.page import TILES, Page, Row, Share
 from sightkit.report.sections import add_confusion, add_curves, add_unknown
+from sightkit.tasks.classify.tags import is_tagger
 
 _WORDS = 12
 
@@ -96,9 +98,7 @@ def add_tags(
 
 
 def add_model(page: Page, model: Any, images: Any) -> None:
-    page.title = (
-        "Image tagger" if getattr(model, "form_", "labels") != "labels" else "Image classifier"
-    )
+    page.title = "Image tagger" if is_tagger(model) else "Image classifier"
     page.facts["Method"] = getattr(model, "choice_", type(model).__name__)
     if hasattr(model, "tuning_"):
         page.add_chart(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sightkit import _native
-from sightkit._base.checks import check_number
+from sightkit._base.checks import check_share
 from sightkit._base.parallel import map_items
 from sightkit._base.rows import Ids, Rows, check_same_width
 from sightkit.features.local import Extractor
@@ -51,12 +51,9 @@ def match_images(
     min_score : float or None
         None gives the best map, however weak.
     """
-    options, least = (
-        fit_options(model, tolerance, _ATTEMPTS, _REFINEMENTS),
-        check_min_score(min_score),
-    )
-    if check_number(ratio, "ratio", 0, above=True) > 1:
-        raise ValueError(f"ratio must be at most 1, not {ratio}")
+    options = fit_options(model, tolerance, _ATTEMPTS, _REFINEMENTS)
+    least = check_min_score(min_score)
+    ratio = check_share(ratio, "ratio", above=True)
     first, second = map_items(
         partial(find_keypoints, check_extractor(features)), [a, b], "Finding keypoints"
     )

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_expit, softmax
-from threadpoolctl import threadpool_limits
 
+from sightkit._base.blas import one_blas_thread
 from sightkit._base.checks import Seed, check_number, check_seed, check_whole
 from sightkit._base.estimators import Estimator
 from sightkit._base.extras import import_extra
@@ -17,8 +17,8 @@ from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Floats
 from sightkit.arrays.svm.linear import LinearSVC
 from sightkit.arrays.svm.svc import SVC
-from sightkit.features.base import with_channels
 from sightkit.features.regions import LARGEST_SIZE, RegionMap, enlarged
+from sightkit.features.resizing import with_channels
 from sightkit.io.images import Images, ImageSource, check_images, read_image
 from sightkit.io.masks import ColourCode, check_colour_code
 from sightkit.metrics.pixels import SegmentationScores, count_pixels
@@ -163,7 +163,7 @@ class Segmenter(Estimator):
         sample = [np.ascontiguousarray(tile.pixels) for tile in survey.sample(scale)]
         is_framed, is_scribbled = survey.is_many and scale.max_side is not None, survey.is_scribbled
         del survey  # It holds whole images.
-        with threadpool_limits(1, "blas"):  # On small factorisations its threads mostly wait.
+        with one_blas_thread():
             self.features_ = RegionFeatures(parts, scale.region_size).fit(sample, generator)
         found = training.collect(examples, self.features_, scale, self.color_, generator)
         self.classes_ = np.unique(found.labels)

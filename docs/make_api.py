@@ -15,9 +15,9 @@ _OPENING = """\
 
 <!-- Written by `python -m docs.make_api`. Change the docstrings, not this page. -->
 
-`help()` gives the same, with types. Estimators also have scikit-learn's `get_params` and `set_params`,
-and `score`, `fit_transform` or `fit_predict` by their kind. `random_state` is a seed, a generator or
-None, and `verbose` shows progress on a terminal.
+`help()` gives the same, with types. Estimators also have scikit-learn's `get_params` and
+`set_params`, and `score`, `fit_transform` or `fit_predict` by their kind. `random_state` is a seed,
+a generator or None, and `verbose` shows progress on a terminal.
 """
 _SAID_ONCE = {"random_state", "verbose"}
 _PLAIN_TYPES = {"", "int", "float", "bool", "str"}

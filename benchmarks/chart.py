@@ -7,16 +7,15 @@ from xml.sax.saxutils import escape
 
 DOCS = Path(__file__).parents[1] / "docs"
 
-# A short name for each row that is drawn, and a pattern for the start of the row's title.
+# A short name for each bar, and a pattern. The first row whose title has that pattern is drawn.
 ROWS = {
-    "Classify scenes, files to labels": "Scenes, files to predictions, the default",
-    "Detect people with a window": "People, an image at a time, WindowDetector",
-    "Dense SIFT": "Dense SIFT, 640×480",
-    "HOG": "HOG, 640×480",
-    "k-means, 500,000 SIFT": r"k-means, 500,000 SIFT \(uint8\)",
-    "Exact neighbours, embeddings": "10 nearest by L2, fit and search: embeddings",
-    "RBF SVM, 60,000 images": "RBF SVC, C=10, fit: clothes",
-    "Linear SVM, 60,000 images": "LinearSVC, C=0.01, fit",
+    "Classify scenes, from files": "the default against Fisher",
+    "Dense SIFT": "^Dense SIFT",
+    "HOG": "^HOG",
+    "k-means, 500,000 SIFT": "^k-means[ ,].*uint8",
+    "Exact neighbours, embeddings": "^10 nearest.*embeddings.* 100,000",
+    "RBF SVM, 60,000 images": "^RBF SVC.*fit",
+    "Linear SVM, 60,000 images": "^LinearSVC",
 }
 _TOP, _STEP, _LEFT, _LONGEST = 46, 26, 216, 200
 _CHART = Template("""\
@@ -69,9 +68,9 @@ def chart(page):
 
 def _find(rows, title):
     for row in rows:
-        if re.match(title, row["Work"]):
+        if re.search(title, row["Work"]):
             return row
-    raise ValueError(f"the table of speed has no row that starts with {title!r}")
+    raise ValueError(f"the table of speed has no row that matches {title!r}")
 
 
 def _rival(row):

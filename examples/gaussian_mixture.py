@@ -10,9 +10,8 @@ points, _ = make_blobs(900, centers=centres, cluster_std=[0.5, 1.5, 1], random_s
 # The likelihood grows with every component, so BIC charges for each.
 models = [GaussianMixture(count, random_state=0).fit(points) for count in range(1, 7)]
 for model in models:
-    print(
-        f"{model.n_components}: likelihood {model.score(points):.3f}, BIC {model.bic(points):.0f}"
-    )
+    likelihood, bic = model.score(points), model.bic(points)
+    print(f"{model.n_components} components: log-likelihood {likelihood:.3f}, BIC {bic:.0f}")
 best = min(models, key=lambda model: model.bic(points))
 
 # k-means would give this point to the nearest centre, (0, 0). The wide cluster is likelier.

@@ -13,9 +13,7 @@ train, test = slice(0, 900), slice(900, None)
 # Leaving one sample out at a time costs only one search, for all k together.
 scores = KNeighborsClassifier().fit(pixels[train], digits[train]).score_each_k(15)
 k = int(scores.argmax()) + 1
-print(
-    f"The best k is {k}: {scores.max():.1%} on the training digits, against {scores[-1]:.1%} at 15"
-)
+print(f"The best k is {k}: {scores.max():.1%} right, against {scores[-1]:.1%} at 15")
 
 # Chebyshev looks at only one pixel, the most different. Tangent distance forgives small warps.
 accuracies = {}

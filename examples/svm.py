@@ -17,7 +17,7 @@ for (kernel, C), ax in zip(settings, axes, strict=True):
     accuracies.append(model.score(new_points, new_labels))
     print(
         f"{kernel:<6} C={C:<6} margin {model.margin_[0]:.3f}, {len(model.support_):>2} support "
-        f"vectors, {model.score(points, labels):.0%} in training, {accuracies[-1]:.0%} on new points"
+        f"vectors, {model.score(points, labels):.0%} in training, {accuracies[-1]:.0%} in testing"
     )
     plot.boundary(model, points, labels, ax=ax).set_title(f"{kernel}, C = {C}")
 

@@ -52,7 +52,7 @@ def dancers(count, seed):
     lengths, usual = [14, 34, 32, 32, 38, 38], np.array([90, 90, 175, 5, 112, 68])
     for _ in range(count):
         angles = np.radians(usual + random.uniform(-1, 1, 6) * [8, 8, 40, 40, 16, 16])
-        points = [(56, 20) + random.uniform(-6, 6, 2)]
+        points = [random.uniform((50, 14), (62, 26))]
         for (parent, _), length, angle in zip(SKELETON, lengths, angles, strict=True):
             points.append(points[parent] + length * np.array([np.cos(angle), np.sin(angle)]))
         picture = _ground(random, 112, 124)

@@ -10,7 +10,7 @@ import typer
 from benchmarks import chart
 from docs import make_api
 from sightkit.cli import app
-from tests.manual.pages import BLOCK, PAGES, ROOT
+from tests.manual.pages import BLOCK, PAGES, ROOT, name_of
 
 
 def prose(page):
@@ -22,7 +22,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
         target = page.parent / path if path else page
@@ -59,6 +59,12 @@ def test_every_public_name_has_a_docstring():
     assert not sorted({*lacking})
 
 
+def test_the_chart_is_current():
+    drawn = chart.chart((ROOT / "docs/performance.md").read_text("utf-8"))
+    is_current = (ROOT / "docs/speed.svg").read_text("utf-8") == drawn
+    assert is_current, "run: python -m benchmarks.chart"
+
+
 def test_the_chart_shows_the_table(monkeypatch):
     page = """
 | Work | sightkit | NumPy | Fastest peer | Ratio | Result |
@@ -74,5 +80,5 @@ def test_the_chart_shows_the_table(monkeypatch):
     ]
     short, long = (int(group.find("{*}rect").get("width")) for group in groups)
     assert long == 4 * short
-    with pytest.raises(ValueError, match="no row that starts with 'Sum'"):
+    with pytest.raises(ValueError, match="no row that matches 'Sum'"):
         chart.chart(page.replace("Sum", "Total"))

@@ -10,11 +10,11 @@ import pytest
 from sightkit.cli import main
 from tests.clusters import local_cluster
 from tests.manual import workspace
-from tests.manual.pages import BLOCK, PAGES
+from tests.manual.pages import BLOCK, PAGES, name_of
 
 SCHEDULER = "tcp://HOST:8786"
 # These install, build, test or time the project, and are not run from inside its tests.
-OTHER_PROGRAMS = {"bash", "cmake", "pip", "pytest", "python"}
+OTHER_PROGRAMS = re.compile(r"|bash|cmake|pip|pytest|python|(\.ci|build)/.*|SIGHTKIT_LEVELS=.*")
 # A comment on a `print` is its output if it starts as a number or a list does. Words may follow.
 PROMISE = re.compile(r"^print\(.*\)  # ([-\d\[(].*?)(?:, [a-z].*)?$", re.MULTILINE)
 
@@ -34,7 +34,7 @@ def run_shell(code, _, capsys):
     for command in re.split(r"\n|&&", code.replace("\\\n", "")):
         program, *arguments = shlex.split(command, comments=True) or [""]
         if program != "sightkit":
-            assert not program or program in OTHER_PROGRAMS
+            assert OTHER_PROGRAMS.fullmatch(program)
             continue
         with pytest.raises(SystemExit) as stop:
             main(arguments)
@@ -50,7 +50,7 @@ def files(tmp_path_factory):
     return root
 
 
-@pytest.mark.parametrize("page", [*filter(snippets, PAGES)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(snippets, PAGES)], ids=name_of)
 def test_snippets_run(page, files, folder, capsys):
     shutil.copytree(files, folder, dirs_exist_ok=True)
     names, address = {"__name__": "__main__"}, SCHEDULER
@@ -58,7 +58,5 @@ def test_snippets_run(page, files, folder, capsys):
         if any(SCHEDULER in block[2] for block in snippets(page)):
             address = stack.enter_context(local_cluster(1)).scheduler.address
         for block in snippets(page):
-            above = "\n" * block.string.count(
-                "\n", 0, block.start(2)
-            )  # For the page's line numbers.
+            above = "\n" * block.string.count("\n", 0, block.start(2))  # Keeps line numbers.
             RUNNERS[block[1]](above + block[2].replace(SCHEDULER, address), names, capsys)

@@ -49,7 +49,8 @@ def chart(page):
     chosen = {name: _find(rows, title) for name, title in ROWS.items()}
     ratios = {name: float(row["Ratio"].removesuffix("×")) for name, row in chosen.items()}
     bars = []
-    for place, (name, row) in enumerate(chosen.items()):
+    for place, name in enumerate(sorted(ratios, key=ratios.get, reverse=True)):
+        row = chosen[name]
         length = round(_LONGEST * ratios[name] / max(ratios.values()))
         bars.append(
             _ROW.substitute(

@@ -75,10 +75,10 @@ def test_the_chart_shows_the_table(monkeypatch):
     monkeypatch.setattr(chart, "ROWS", {"Adding": "Sum", "Multiplying": "Product"})
     groups = ElementTree.fromstring(chart.chart(page)).findall("{*}g")
     assert [[*group.itertext()] for group in groups] == [
-        ["Adding", "2.0×", "0.5 s against 1 s (A & B)"],
         ["Multiplying", "8.0×", "10 ms against 80 ms (NumPy)"],
+        ["Adding", "2.0×", "0.5 s against 1 s (A & B)"],
     ]
-    short, long = (int(group.find("{*}rect").get("width")) for group in groups)
+    long, short = (int(group.find("{*}rect").get("width")) for group in groups)
     assert long == 4 * short
     with pytest.raises(ValueError, match="no row that matches 'Sum'"):
         chart.chart(page.replace("Sum", "Total"))

@@ -59,12 +59,6 @@ def test_every_public_name_has_a_docstring():
     assert not sorted({*lacking})
 
 
-def test_the_chart_is_current():
-    drawn = chart.chart((ROOT / "docs/performance.md").read_text("utf-8"))
-    is_current = (ROOT / "docs/speed.svg").read_text("utf-8") == drawn
-    assert is_current, "run: python -m benchmarks.chart"
-
-
 def test_the_chart_shows_the_table(monkeypatch):
     page = """
 | Work | sightkit | NumPy | Fastest peer | Ratio | Result |

@@ -11,7 +11,7 @@ from tests.annotations import write
 
 
 def write_all(root):
-    for part in (_scenes, _people, _dancers, _fields, _covers):
+    for part in (_scenes, _people, _dancers, _fields, _herd, _covers):
         part(root)
 
 
@@ -64,6 +64,13 @@ def _fields(root):
         _save(pixels, root / f"fields/images/{seed}.png", root / "new/1.jpg")
         _save(labels, root / f"fields/masks/{seed}.png")
     shutil.copytree(root / "fields", root / "other-fields")
+
+
+def _herd(root):
+    images, _, _ = pictures.boxed_shapes(3)
+    for number, pixels in enumerate(images):
+        _save(pixels, root / f"herd/images/{number}.jpg", root / "meadow.jpg")
+        _save((pixels == 230).astype(np.uint8), root / f"herd/objects/{number}.png")
 
 
 def _covers(root):

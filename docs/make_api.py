@@ -97,7 +97,7 @@ def _signature(function):
 
 def _parse(value):
     """The docstring's prose, and the items of each section."""
-    text = re.sub(r"docs/(\w+\.md)", r"[\1](\1)", inspect.getdoc(value) or "")
+    text = re.sub(r"docs/(\w+\.md)", r"[\1](\1)", inspect.cleandoc(value.__doc__ or ""))
     prose, *parts = re.split(r"\n\n(\w+)\n-+\n", text)
     return prose, {
         title: [item for entry in re.split(r"\n(?=\S)", body) if (item := _item(entry))]

@@ -1,6 +1,5 @@
 """The pages agree with the code, and with each other."""
 
-import inspect
 import re
 from xml.etree import ElementTree
 
@@ -55,7 +54,7 @@ def test_every_public_name_has_a_docstring():
             if not value.__doc__ or value.__doc__.startswith(f"{value.__name__}("):
                 lacking.append(name)
             methods = make_api.methods(value).values()
-            lacking += [method.__qualname__ for method in methods if not inspect.getdoc(method)]
+            lacking += [method.__qualname__ for method in methods if not method.__doc__]
     assert not sorted({*lacking})
 
 

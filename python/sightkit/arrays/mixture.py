@@ -83,6 +83,7 @@ class GaussianMixture(DensityMixin, Estimator):  # type: ignore[misc]
         self.verbose = verbose
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        """Fit the mixture to the rows of X."""
         self._fit(X)
         if self.weights_.min() < 1e-12:
             message = (
@@ -95,6 +96,7 @@ class GaussianMixture(DensityMixin, Estimator):  # type: ignore[misc]
         return self
 
     def fit_predict(self, X: ArrayLike, y: Any = None) -> Ids:
+        """`fit`, and then `predict` on the same rows."""
         return self.fit(X).predict(X)
 
     def predict(self, X: ArrayLike) -> Ids:
@@ -102,6 +104,7 @@ class GaussianMixture(DensityMixin, Estimator):  # type: ignore[misc]
         return self._predict(X, False)[1]
 
     def predict_proba(self, X: ArrayLike) -> Doubles:
+        """Rows × components: the posterior of each."""
         return self._predict(X, True)[2]
 
     def score_samples(self, X: ArrayLike) -> Doubles:
@@ -109,12 +112,15 @@ class GaussianMixture(DensityMixin, Estimator):  # type: ignore[misc]
         return self._predict(X, False)[0]
 
     def score(self, X: ArrayLike, y: Any = None) -> float:
+        """The mean log-likelihood of the rows."""
         return float(self.score_samples(X).mean())
 
     def aic(self, X: ArrayLike) -> float:
+        """Akaike's information criterion on X. Lower is better."""
         return -2 * float(self.score_samples(X).sum()) + 2 * self._count_parameters()
 
     def bic(self, X: ArrayLike) -> float:
+        """The Bayesian information criterion on X. Lower is better."""
         logs = self.score_samples(X)
         return -2 * float(logs.sum()) + self._count_parameters() * math.log(len(logs))
 

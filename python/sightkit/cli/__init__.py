@@ -132,7 +132,7 @@ def train(
     as_json: AsJson = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Train a classifier, a detector, a pose estimator or a segmenter, and report its score."""
+    """Train a model on labelled images, and report its score."""
     run_training(
         task,
         data,
@@ -206,7 +206,7 @@ def predict(
     cache: Cache = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Label images or their pixels, or find the objects or the pose in them."""
+    """Give each image its label, boxes, pose or mask."""
     run_on_model(
         "predict",
         model,

@@ -71,6 +71,7 @@ class BoxedImages:
         crowd: ArrayLike = False,
         areas: ArrayLike | None = None,
     ) -> None:
+        """Append one image with its objects."""
         corners = np.array(boxes, float).reshape(-1, 4)
         self.images.append(image)
         self.image_ids.append(as_id(clean_name(image.stem)) if image_id is None else image_id)

@@ -24,6 +24,7 @@ class ImageTransformer(Transformer):
     """Rows are float32, on a scale that a classifier can use as it is."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn what the features need from the images `X`. `y` is not used."""
         self._forget()
         self._learn(self._check_items(X))
         self._mark_fitted()
@@ -55,6 +56,7 @@ class GroupTransformer(ImageTransformer):
     """Describes thumbnails in groups. One by one, the interpreter would take most of the time."""
 
     def transform(self, X: Any) -> Floats:
+        """One row for each image."""
         items = self._check_items(X)
         first = items[0]
         size = _VALUES_IN_A_GROUP // max(first.size, 1) if isinstance(first, np.ndarray) else 1

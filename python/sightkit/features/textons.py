@@ -38,6 +38,7 @@ class Textons(Estimator):
         self.color = color
 
     def extract(self, image: ImageSource) -> LocalFeatures:
+        """The filters' responses at every `step` pixels."""
         pixels, step = read_image(image), check_whole(self.step, "step", 1)
         scales = np.array([check_number(s, "each of scales", 0.5) for s in np.ravel(self.scales)])
         if not len(scales):

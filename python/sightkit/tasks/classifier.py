@@ -120,6 +120,7 @@ class ImageClassifier(Classifier):
             )
 
     def predict(self, images: Images) -> Any:
+        """A label for each image, or its tags in the form that `fit` was given."""
         answers = self._apply("predict", images)
         return (
             [self.classes_[row > 0].tolist() for row in answers]
@@ -134,6 +135,7 @@ class ImageClassifier(Classifier):
 
     @_offers("decision_function")  # type: ignore[untyped-decorator]
     def decision_function(self, images: Images) -> Doubles:
+        """The classifier's scores, if it has them. Higher is surer."""
         return self._apply("decision_function", images)
 
     @_offers("predict_proba")  # type: ignore[untyped-decorator]

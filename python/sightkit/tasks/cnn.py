@@ -84,6 +84,7 @@ class CNNClassifier(Classifier):
         self.verbose = verbose
 
     def fit(self, images: Images, labels: ArrayLike) -> Self:
+        """Train on a sequence of images, with a label for each."""
         self._forget()
         torch, items = backbone.torch_module(), check_images(images)
         codes, generator = self._encode_labels(labels, len(items)), check_seed(self.random_state)
@@ -96,10 +97,12 @@ class CNNClassifier(Classifier):
         return self
 
     def predict(self, images: Images) -> NDArray[Any]:
+        """The likeliest label of each image."""
         winners: Ids = self.predict_proba(images).argmax(axis=1)
         return self.classes_[winners]
 
     def predict_proba(self, images: Images) -> Doubles:
+        """Images × `classes_`: the softmax of the network's output."""
         torch, items, step = backbone.torch_module(), check_images(images), 4 * self.batch_size
         networks: dict[Any, Any] = self._derived()
         if self.device not in networks:

@@ -58,6 +58,7 @@ class KNeighborsClassifier(Classifier, Neighbors):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: Any) -> Self:
+        """Index the rows, and keep their labels."""
         rows = self._check_training_rows(X)
         if not callable(self.weights):
             self._weigh(np.ones((1, 1)))  # It checks the name.

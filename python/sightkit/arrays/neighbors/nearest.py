@@ -80,6 +80,7 @@ class NearestNeighbors(Neighbors):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        """Index the rows of X."""
         self._index(self._check_training_rows(X))
         return self
 

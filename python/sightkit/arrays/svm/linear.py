@@ -134,6 +134,7 @@ class LinearSVC(MarginClassifier):
         return -decisions[:, 0] if self._is_pair else decisions
 
     def predict(self, X: Any) -> NDArray[Any]:
+        """The class of each row, or with several labels a row of 0 and 1."""
         decisions = self._decide(X)
         return (
             (decisions > 0).astype(int)

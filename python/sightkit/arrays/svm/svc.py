@@ -109,6 +109,7 @@ class SVC(MarginClassifier):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train on the rows of X, or with "precomputed" on their kernel matrix."""
         C = self._check_C(self.C)
         with showing_progress(self.verbose), stage("Training the SVM"):
             problem = self._pose(X, y, sample_weight)
@@ -142,6 +143,7 @@ class SVC(MarginClassifier):
         return self._decide(X, np.asarray if self._check_shape() == "ovo" else self._scores)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The class of each row."""
         winners = self._decide(X, self._winners)
         return self.classes_[winners]
 

@@ -7,15 +7,18 @@ from xml.sax.saxutils import escape
 
 DOCS = Path(__file__).parents[1] / "docs"
 
-# A short name for each bar, and a pattern. The first row whose title has that pattern is drawn.
+# A short name for each bar, and how the title of its row starts.
 ROWS = {
-    "Classify scenes, from files": "the default against Fisher",
-    "Dense SIFT": "^Dense SIFT",
-    "HOG": "^HOG",
-    "k-means, 500,000 SIFT": "^k-means[ ,].*uint8",
-    "Exact neighbours, embeddings": "^10 nearest.*embeddings.* 100,000",
-    "RBF SVM, 60,000 images": "^RBF SVC.*fit",
-    "Linear SVM, 60,000 images": "^LinearSVC",
+    "Classify scenes, from files": "Scenes, files to predictions, the default",
+    "Detect people with a window": "People, an image at a time, WindowDetector",
+    "Retrieve, after SIFT": "Search and verify",
+    "Segment an image": "Pixels, predicting",
+    "Dense SIFT": "Dense SIFT",
+    "HOG": "HOG",
+    "k-means, 500,000 SIFT": "k-means, 500,000 SIFT (uint8)",
+    "Exact neighbours, embeddings": "10 nearest by L2, fit and search: embeddings",
+    "RBF SVM, 60,000 images": "RBF SVC, C=10, fit: clothes",
+    "Linear SVM, 60,000 images": "LinearSVC",
 }
 _TOP, _STEP, _LEFT, _LONGEST = 46, 26, 216, 200
 _CHART = Template("""\
@@ -34,14 +37,13 @@ _ROW = Template("""\
 
 
 def table(page):
-    """The rows of the first table that has ratios, each by column."""
-    for block in re.findall(r"(?m)(?:^\|.*\n)+", page):
-        header, _, *rows = (
-            [cell.strip() for cell in line.split("|")[1:-1]] for line in block.splitlines()
-        )
-        if {"Work", "sightkit", "Fastest peer", "Ratio"} <= {*header}:
-            return [dict(zip(header, row, strict=True)) for row in rows]
-    raise ValueError("the page has no table of speed")
+    """The rows of the races on AVX-512, each by column."""
+    if not (found := re.search(r"<!-- races avx512 -->\n((?:\|.*\n)+)", page)):
+        raise ValueError("the table of speed is empty; run: python -m benchmarks --write")
+    header, _, *rows = (
+        [cell.strip() for cell in line.split("|")[1:-1]] for line in found[1].splitlines()
+    )
+    return [dict(zip(header, row, strict=True)) for row in rows]
 
 
 def chart(page):
@@ -69,9 +71,9 @@ def chart(page):
 
 def _find(rows, title):
     for row in rows:
-        if re.search(title, row["Work"]):
+        if row["Work"].startswith(title):
             return row
-    raise ValueError(f"the table of speed has no row that matches {title!r}")
+    raise ValueError(f"the table of speed has no row that starts with {title!r}")
 
 
 def _rival(row):

@@ -4,11 +4,24 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-from skimage import color, data
+from PIL import Image, ImageDraw
+from skimage import data
 
 import sightkit
 from examples import toys
 from sightkit import plot
+
+# Through the background, the head and the suit, as x, y, x, y ...
+_STROKES = [
+    [(15, 150, 70, 20, 120, 170), (330, 200, 330, 20, 490, 20, 490, 250, 410, 240, 410, 50)],
+    [
+        (170, 120, 175, 50, 225, 30, 280, 60, 280, 100),
+        (195, 160, 225, 178, 255, 160),
+        (205, 78, 250, 78),
+    ],
+    [(50, 300, 130, 240, 170, 320, 320, 320, 310, 250), (170, 230, 230, 260, 280, 230)],
+]
+_TINTS = {(0, 90, 255): 0, (255, 230, 0): 1, (255, 0, 60): 2}
 
 
 def detect(ax):
@@ -40,23 +53,13 @@ def retrieve(ax):
 
 def segment(ax):
     image = data.astronaut()[:340]
-    strokes = np.full(image.shape[:2], 255, np.uint8)
-    lines = {
-        0: [(20, 20, 20, 200), (70, 20, 70, 200), (330, 20, 330, 200), (130, 20, 130, 190),
-            (410, 30, 410, 230), (480, 20, 480, 260), (360, 150, 450, 220)],
-        1: [(225, 30, 225, 180), (170, 50, 170, 110), (190, 130, 260, 130), (280, 60, 280, 110)],
-        2: [(60, 290, 140, 290), (120, 330, 330, 330), (310, 270, 350, 300), (160, 240, 270, 260)],
-    }  # fmt: skip
-    for label, own in lines.items():
-        for x0, y0, x1, y1 in own:
-            x, y = np.linspace((x0, y0), (x1, y1), 400).astype(int).T
-            strokes[y, x] = strokes[y + 1, x + 1] = label
-    (labels,) = sightkit.Segmenter().fit([image], [strokes]).predict([image])
-    tints = ["blue", "yellow", "red"]
-    ax.imshow(color.label2rgb(labels, image, tints, bg_label=-1, alpha=0.35))
-    for label, own in lines.items():
-        for x0, y0, x1, y1 in own:
-            ax.plot((x0, x1), (y0, y1), color=tints[label], linewidth=1.5)
+    strokes = Image.new("L", image.shape[1::-1], 255)
+    for label, lines in enumerate(_STROKES):
+        for line in lines:
+            ImageDraw.Draw(strokes).line(line, label, width=3)
+            ax.plot(line[::2], line[1::2], color="white", linewidth=1.5)
+    (labels,) = sightkit.Segmenter().fit([image], [np.array(strokes)]).predict([image])
+    plot.overlay(image, labels, colors=_TINTS, ax=ax).get_legend().remove()
     return "Segment, from these strokes"
 
 

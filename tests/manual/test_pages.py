@@ -59,7 +59,7 @@ def test_every_public_name_has_a_docstring():
 
 
 def test_the_chart_shows_the_table(monkeypatch):
-    page = """
+    page = """<!-- races avx512 -->
 | Work | sightkit | NumPy | Fastest peer | Ratio | Result |
 |---|---|---|---|---|---|
 | Sum, large | 0.5 s | 2 s | A & B 1 s | 2.0× | Exact |
@@ -73,5 +73,5 @@ def test_the_chart_shows_the_table(monkeypatch):
     ]
     long, short = (int(group.find("{*}rect").get("width")) for group in groups)
     assert long == 4 * short
-    with pytest.raises(ValueError, match="no row that matches 'Sum'"):
+    with pytest.raises(ValueError, match="no row that starts with 'Sum'"):
         chart.chart(page.replace("Sum", "Total"))

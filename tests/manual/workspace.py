@@ -74,6 +74,6 @@ def _herd(root):
 
 
 def _covers(root):
-    for seed in range(3):
-        _save(views.poster(seed), root / f"covers/{seed}.jpg")
+    for seed, name in enumerate(["dune", "emma", "old"]):
+        _save(views.poster(seed), root / f"covers/{name}.jpg")
     _save(views.view_of(views.poster(0)), root / "photo.jpg")

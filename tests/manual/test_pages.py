@@ -35,7 +35,7 @@ def test_the_readme_lists_every_page():
 
 
 def test_every_option_is_described():
-    described = {*re.findall(r"--[\w-]+", prose(ROOT / "docs/commands.md"))}
+    described = {*re.findall(r"--\w[\w-]*", prose(ROOT / "docs/commands.md"))}
     commands = typer.main.get_command(app).commands.values()
     options = {name for one in commands for option in one.params for name in option.opts}
     assert described == {name for name in options if name.startswith("--")} | {"--help"}

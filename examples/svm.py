@@ -10,9 +10,9 @@ new_points, new_labels = make_moons(1000, noise=0.2, random_state=1)
 
 # A small C buys a wide margin with errors. A huge one bends the boundary around each stray point.
 settings = [("linear", 1), ("rbf", 0.1), ("rbf", 10), ("rbf", 100_000)]
-figure, axes = plt.subplots(1, 4, figsize=(14, 3.5))
+figure, axes = plt.subplots(2, 2, figsize=(11, 7), layout="constrained")
 accuracies = []
-for (kernel, C), ax in zip(settings, axes, strict=True):
+for (kernel, C), ax in zip(settings, axes.flat, strict=True):
     model = SVC(kernel=kernel, C=C, gamma=1).fit(points, labels)
     accuracies.append(model.score(new_points, new_labels))
     print(

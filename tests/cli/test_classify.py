@@ -103,6 +103,7 @@ def test_info(cli, root):
         ("train {root}/train -o m --features surf", "features must be one of"),
         ("evaluate one/a/0000.png one", "not a sightkit model"),
         ("predict {root}/model absent.jpg", "absent.jpg: No such file"),
+        ("predict {root}/train {root}/model", "give the model's file first"),
         ("predict {root}/model {root}/model", "none of the images could be read"),
     ],
 )

@@ -52,4 +52,5 @@ def run_demo(report: Path | None) -> None:
             False,
             report=report,
         )
+    note("The demo's images and model were temporary, and are deleted.")
     note("With your own images:  sightkit train FOLDER_OF_CLASS_FOLDERS -o my.model")

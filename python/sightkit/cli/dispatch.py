@@ -47,6 +47,8 @@ def run_on_model(
 def _run_on_model(command: str, path: Path, *arguments: Any, **options: Any) -> None:
     from sightkit.io.models import load
 
+    if path.is_dir():
+        raise ValueError(f"{path} is a folder; give the model's file first, and then the images")
     model = load(path)
     kind = type(model).__name__
     for module in map(_module, Task):

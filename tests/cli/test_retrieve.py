@@ -118,6 +118,7 @@ def test_refusals_leave_files_alone(cli, indexed, refusal):
         ("index photos -o model", "not written by"),
         ("index photos -o photos/b.jpg", "not a sightkit model"),
         ("search model shots", "holds a KMeans"),
+        ("predict i shots", "use `sightkit search`"),
         ("search i shots --raw --expand", "does not apply"),
         ("search i shots --box 900 0 950 9", "holds nothing"),
     ]:

@@ -54,6 +54,8 @@ def _run_on_model(command: str, path: Path, *arguments: Any, **options: Any) -> 
     for module in map(_module, Task):
         if isinstance(model, module.MODELS):
             return _call(getattr(module, command), f"{path} ({kind})", (model, *arguments), options)
+    if kind == "ImageIndex":
+        raise ValueError(f"{path} holds an index of images: use `sightkit search`")
     raise ValueError(f"{path} holds a {kind}, which does not classify images, detect or segment")
 
 

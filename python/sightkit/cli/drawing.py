@@ -74,7 +74,7 @@ def save_drawings(
                 _save_png(picture, temporary, _MARK)
 
     count = len(list(map_items(save, range(len(images)), "Drawing")))
-    note(f"Drew {count:,} images in {folder}")
+    note(f"Drew {count:,} {'image' if count == 1 else 'images'} in {folder}")
 
 
 def mask_names(folder: Path, images: Sequence[Path]) -> list[Path]:

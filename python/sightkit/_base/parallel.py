@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from threading import Event
 from typing import Any, Generic, TypeVar
 
 from joblib.parallel import get_active_backend
@@ -149,14 +148,18 @@ def _map_on_threads(
     if len(places) >= _ENOUGH_TO_TIME * threads:
         places = places[(yield from _map_while_quick(function, items, places, advance)) :]
     size = max(1, min(_LARGEST_BATCH, len(places) // (_BATCHES_AHEAD * threads)))
-    stopped = Event()
+    cancellation = _native.core.Cancellation()
+
+    def start_thread() -> None:
+        _native.core.limit_this_thread(1)
+        cancellation.watch()  # Ctrl-C reaches the main thread only.
 
     def run(batch: range) -> list[Result]:
-        results = [function(items[i]) for i in batch if not stopped.is_set()]
+        results = [function(items[i]) for i in batch if not cancellation.is_cancelled()]
         advance(len(results))
         return results
 
-    with ThreadPoolExecutor(threads, "sightkit", _native.core.limit_this_thread, (1,)) as pool:
+    with ThreadPoolExecutor(threads, "sightkit", start_thread) as pool:
         waiting: deque[Future[list[Result]]] = deque()
         try:
             for start in range(0, len(places), size):
@@ -166,4 +169,4 @@ def _map_on_threads(
             while waiting:
                 yield from waiting.popleft().result()
         finally:
-            stopped.set()
+            cancellation.cancel()

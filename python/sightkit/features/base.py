@@ -18,6 +18,7 @@ _VALUES_IN_A_GROUP, _LARGEST_GROUP = 1 << 18, 256
 _MOST_LEVELS = 6
 _LEAST_CHROMA = 8  # Grey levels between a pixel's channels, above what JPEG adds to grey.
 LARGEST_SIDE = 8192
+BLANK = np.zeros((1, 1), np.uint8)
 
 
 class ImageTransformer(Transformer):
@@ -50,6 +51,10 @@ class ImageTransformer(Transformer):
     def _describer(self) -> Callable[[Any], Floats]:
         """The function from one item to its values."""
         raise NotImplementedError
+
+    def _width(self) -> int | None:
+        """The length of a row, or None if only a network can tell."""
+        return self._describer()(BLANK).size
 
 
 class GroupTransformer(ImageTransformer):

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sightkit._base.boxes import Detections, box_areas
 from sightkit._base.checks import Seed, check_number, check_seed
 from sightkit._base.estimators import Estimator
+from sightkit._base.fitted import check_floats, check_indices, check_shape
 from sightkit._base.parallel import Portable, map_items
 from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Doubles, Ids
@@ -22,6 +23,7 @@ from sightkit.tasks.scanning.template import Template
 
 LOWEST_SCORE = 0.002  # What `min_score=None` goes down to.
 MAX_OVERLAP, MAX_COVER = 0.35, 0.6  # Of suppression.
+_FILLED = 0.9  # Of an image's area.
 NO_USABLE_BOX = (
     f"no box is usable: each is under {SMALLEST_SIZE} pixels long, far too thin, "
     "or more than half outside its image"
@@ -67,6 +69,11 @@ class Detector(Estimator):
         try:
             self._least_size()
             self.classes_, scenes = check_scenes(images, boxes, labels, ignore)
+            if all(map(_is_filled, scenes)):
+                raise ValueError(
+                    "every image is filled by its box, so there is no background to tell objects "
+                    "from: add images without objects, or give whole scenes"
+                )
             given = sum(len(scene.boxes) for scene in scenes)
             self.min_sizes_ = shapes.least_sizes(scenes, len(self.classes_))
             with showing_progress(self.verbose):
@@ -117,21 +124,17 @@ class Detector(Estimator):
         size = self._least_size()
         return self.min_sizes_ if size is None else np.full(len(self.classes_), size)
 
-    def _derive(self) -> dict[float | None, Scanner]:
-        """A scanner for each `min_size`, which may change after the fit."""
-        classes, count = self.template_classes_, len(self.classes_)
-        if not (
-            classes.shape == (len(self.templates_),)
-            and np.isin(classes, np.arange(count)).all()
-            and classes.dtype.kind == "i"
-            and self.sigmoids_.shape == (count, 2)
-            and np.isfinite(self.sigmoids_).all()
-            and (self.sigmoids_[:, 0] > 0).all()
-            and self.min_sizes_.shape == (count,)
-            and (np.isfinite(self.min_sizes_) & (self.min_sizes_ >= SMALLEST_SIZE)).all()
-        ):
-            raise ValueError("the detector's templates disagree with its classes")
-        return {self._least_size(): self._new_scanner()}
+    def _derive(self) -> dict[Any, Scanner]:
+        """The scanner, under the `min_size` and `mirror` that it is for. Those may change."""
+        count = len(self.classes_)
+        check_shape(self.classes_, "classes_", count)
+        check_indices(
+            self.template_classes_, "template_classes_", len(self.templates_), below=count
+        )
+        check_floats(self.sigmoids_, "sigmoids_", count, 2)
+        check_floats(self.sigmoids_[:, 0], "the slopes of sigmoids_", count, above=0)
+        check_floats(self.min_sizes_, "min_sizes_", count, above=SMALLEST_SIZE - 1)
+        return {(self._least_size(), bool(self.mirror)): self._new_scanner()}
 
     def _new_scanner(self) -> Scanner:
         return self._scanner_of([Template(**fields) for fields in self.templates_])
@@ -143,12 +146,18 @@ class Detector(Estimator):
         )
 
     def _scanner(self) -> Scanner:
-        scanners: dict[float | None, Scanner] = self._derived()
-        size = self._least_size()
-        if (scanner := scanners.get(size)) is None:
+        scanners: dict[Any, Scanner] = self._derived()
+        settings = self._least_size(), bool(self.mirror)
+        if (scanner := scanners.get(settings)) is None:
             scanners.clear()
-            scanner = scanners[size] = self._new_scanner()
+            scanner = scanners[settings] = self._new_scanner()
         return scanner
+
+
+def _is_filled(scene: Scene) -> bool:
+    pixels = read_image(scene.image)
+    largest = box_areas(clipped(scene.boxes, pixels)).max(initial=0)
+    return bool(largest >= _FILLED * pixels.shape[0] * pixels.shape[1])
 
 
 def clipped(boxes: Doubles, pixels: Pixels) -> Doubles:

@@ -61,7 +61,7 @@ if TYPE_CHECKING:
     from sightkit.tasks.template_matching import TemplateMatch as TemplateMatch
     from sightkit.tasks.template_matching import match_template as match_template
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _SUBMODULES = ["datasets", "metrics", "plot"]
 _HOMES = {

@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     from sightkit import metrics as metrics
     from sightkit import plot as plot
     from sightkit._base.boxes import Detections as Detections
-    from sightkit.arrays.cluster.kmeans import KMeans as KMeans
-    from sightkit.arrays.cluster.mixture import GaussianMixture as GaussianMixture
     from sightkit.arrays.distances import pairwise_distances as pairwise_distances
     from sightkit.arrays.kernels import pairwise_kernels as pairwise_kernels
+    from sightkit.arrays.kmeans import KMeans as KMeans
+    from sightkit.arrays.mixture import GaussianMixture as GaussianMixture
     from sightkit.arrays.neighbors.classifier import KNeighborsClassifier as KNeighborsClassifier
     from sightkit.arrays.neighbors.nearest import NearestNeighbors as NearestNeighbors
     from sightkit.arrays.quantize import quantize as quantize
@@ -46,10 +46,10 @@ if TYPE_CHECKING:
     from sightkit.io.images import read_image as read_image
     from sightkit.io.models import load as load
     from sightkit.io.models import save as save
-    from sightkit.tasks.classify.cache import caching as caching
-    from sightkit.tasks.classify.classifier import ImageClassifier as ImageClassifier
-    from sightkit.tasks.classify.cnn import CNNClassifier as CNNClassifier
-    from sightkit.tasks.classify.regions import crop_regions as crop_regions
+    from sightkit.tasks.classifier.cache import caching as caching
+    from sightkit.tasks.classifier.estimator import ImageClassifier as ImageClassifier
+    from sightkit.tasks.classifier.regions import crop_regions as crop_regions
+    from sightkit.tasks.cnn import CNNClassifier as CNNClassifier
     from sightkit.tasks.detect.exemplar import ExemplarDetector as ExemplarDetector
     from sightkit.tasks.detect.parts import PartDetector as PartDetector
     from sightkit.tasks.detect.window import WindowDetector as WindowDetector
@@ -66,7 +66,7 @@ __version__ = "0.2.0"
 _SUBMODULES = ["datasets", "metrics", "plot"]
 _HOMES = {
     "BagOfWords": "encoders.bag_of_words",
-    "CNNClassifier": "tasks.classify.cnn",
+    "CNNClassifier": "tasks.cnn",
     "ColorHistogram": "features.color_histogram",
     "CombinedFeatures": "encoders.combined",
     "DeepFeatures": "features.deep",
@@ -76,11 +76,11 @@ _HOMES = {
     "ExemplarDetector": "tasks.detect.exemplar",
     "FisherVector": "encoders.fisher_vector",
     "GIST": "features.gist",
-    "GaussianMixture": "arrays.cluster.mixture",
+    "GaussianMixture": "arrays.mixture",
     "HOG": "features.hog",
-    "ImageClassifier": "tasks.classify.classifier",
+    "ImageClassifier": "tasks.classifier.estimator",
     "ImageIndex": "tasks.retrieve.index",
-    "KMeans": "arrays.cluster.kmeans",
+    "KMeans": "arrays.kmeans",
     "KNeighborsClassifier": "arrays.neighbors.classifier",
     "KeypointSIFT": "features.keypoint_sift",
     "LBP": "features.lbp",
@@ -101,8 +101,8 @@ _HOMES = {
     "TinyImage": "features.tiny_image",
     "VLAD": "encoders.vlad",
     "WindowDetector": "tasks.detect.window",
-    "caching": "tasks.classify.cache",
-    "crop_regions": "tasks.classify.regions",
+    "caching": "tasks.classifier.cache",
+    "crop_regions": "tasks.classifier.regions",
     "deskew": "features.tiny_image",
     "distance_transform": "arrays.structures.transform",
     "load": "io.models",

@@ -1,6 +1,7 @@
 """Models that were saved in format version 1 keep loading, and keep their answers."""
 
 import json
+import pkgutil
 
 import pytest
 from numpy.testing import assert_allclose
@@ -30,3 +31,21 @@ def test_every_public_estimator_has_a_saved_file():
         if isinstance(value, type) and issubclass(value, Estimator)
     }
     assert kinds <= RECIPES.keys(), "add a recipe to make_format_1.py, and run it"
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        "arrays.kmeans:KMeans",
+        "arrays.mixture:GaussianMixture",
+        "arrays.neighbors.nearest:NearestNeighbors",
+        "arrays.svm.linear:LinearSVC",
+        "arrays.svm.svc:SVC",
+        "tasks.classifier:ImageClassifier",
+        "tasks.cnn:CNNClassifier",
+        "tasks.per_label:PerLabel",
+        "tasks.scaling:FeatureScaler",
+    ],
+)
+def test_classes_are_where_released_pickles_look_for_them(place):
+    assert pkgutil.resolve_name(f"sightkit.{place}").__name__ == place.split(":")[1]

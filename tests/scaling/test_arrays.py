@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import sightkit
 from sightkit import KMeans, KNeighborsClassifier, NearestNeighbors
-from sightkit.arrays.cluster import chunked_lloyd
+from sightkit.arrays import chunked_lloyd
 from tests.clusters import die_once
 from tests.matrices import DTYPES, METRICS, SEEDS, blobs, matrix
 

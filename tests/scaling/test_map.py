@@ -26,7 +26,7 @@ from sightkit._base.dask import map as cluster
 from sightkit._base.dask.workplace import working_for
 from sightkit._base.parallel import Portable, map_items
 from sightkit.io.images import UnreadableImageError
-from sightkit.tasks.classify.cache import caching
+from sightkit.tasks.classifier.cache import caching
 from tests.cli.commands.test_pose import figure
 from tests.cli.conftest import cli  # noqa: F401
 from tests.clusters import die_once, spread

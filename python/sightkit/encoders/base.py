@@ -15,7 +15,7 @@ from sightkit._base.checks import Seed, check_number, check_seed, check_whole
 from sightkit._base.fitted import check_shape
 from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Floats, Rows, check_rows
-from sightkit.arrays.cluster.kmeans import KMeans
+from sightkit.arrays.kmeans import KMeans
 from sightkit.encoders.sampling import sample_descriptors
 from sightkit.features.base import BLANK, ImageTransformer
 from sightkit.features.dense_sift import DenseSIFT

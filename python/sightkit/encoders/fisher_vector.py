@@ -7,7 +7,7 @@ import numpy as np
 
 from sightkit._base.checks import Seed, check_whole
 from sightkit._base.rows import Floats, Rows
-from sightkit.arrays.cluster.mixture import GaussianMixture
+from sightkit.arrays.mixture import GaussianMixture
 from sightkit.encoders.base import Encoder
 from sightkit.features.local import Extractor
 from sightkit.features.norms import join_cells, signed_roots, unit

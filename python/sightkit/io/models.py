@@ -20,8 +20,8 @@ _MOST_CHARACTERS = 1 << 28  # In an array of text, where each entry is as long a
 _BYTES = {"8": 1, "16": 2, "32": 4, "64": 8}
 # Estimators that only occur inside others.
 _PARTS = {
-    "FeatureScaler": "sightkit.tasks.classify.scaler",
-    "PerLabel": "sightkit.tasks.classify.per_label",
+    "FeatureScaler": "sightkit.tasks.scaling",
+    "PerLabel": "sightkit.tasks.per_label",
     "RegionFeatures": "sightkit.tasks.segment.features",
 }
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)

@@ -13,7 +13,7 @@ from sightkit._base.text import listed
 from sightkit.io.images import Images, check_images
 from sightkit.plot.canvas import PLAIN, axes, matplotlib, short
 from sightkit.plot.tiles import Tile, draw_tiles, on_threads, thumbnail
-from sightkit.tasks.classify.tags import are_tags
+from sightkit.tasks.classifier.tags import are_tags
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -16,7 +16,7 @@ from sightkit.plot.vocabulary import word_tiles
 from sightkit.report.intervals import Rescore, effective_trials, trials_of_mean
 from sightkit.report.page import TILES, Page, Row, Share
 from sightkit.report.sections import add_confusion, add_curves, add_unknown
-from sightkit.tasks.classify.tags import is_tagger
+from sightkit.tasks.classifier.tags import is_tagger
 
 _WORDS = 12
 

@@ -18,10 +18,10 @@ from sightkit.datasets.voc import is_voc, voc_root
 from sightkit.io.tables import write_csv
 from sightkit.report import classify as sections
 from sightkit.report.page import Page
-from sightkit.tasks.classify.cache import caching
-from sightkit.tasks.classify.classifier import HeldOut, ImageClassifier
-from sightkit.tasks.classify.cnn import CNNClassifier
-from sightkit.tasks.classify.tags import is_tagger
+from sightkit.tasks.classifier.cache import caching
+from sightkit.tasks.classifier.estimator import HeldOut, ImageClassifier
+from sightkit.tasks.classifier.tags import is_tagger
+from sightkit.tasks.cnn import CNNClassifier
 
 MODELS = (ImageClassifier, CNNClassifier)
 

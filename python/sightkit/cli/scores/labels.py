@@ -15,7 +15,7 @@ from sightkit.datasets import LabelledImages
 from sightkit.metrics import average_precision
 from sightkit.report import classify as sections
 from sightkit.report.page import Page
-from sightkit.tasks.classify.tags import is_tagger, tag_matrix
+from sightkit.tasks.classifier.tags import is_tagger, tag_matrix
 
 
 def spelled_as(names: Iterable[str], classes: Sequence[str], fate: str) -> dict[str, str]:

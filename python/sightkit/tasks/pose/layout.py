@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree, shortest_path
 
 from sightkit._base.rows import Doubles, Ids
-from sightkit.arrays.cluster.kmeans import KMeans
+from sightkit.arrays.kmeans import KMeans
 from sightkit.arrays.structures.spanning_tree import (
     Edges,
     check_pairs,

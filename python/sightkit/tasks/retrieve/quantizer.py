@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sightkit import _native
 from sightkit._base.blas import one_blas_thread
 from sightkit._base.rows import Floats, Ids, Rows, check_rows
-from sightkit.arrays.cluster.kmeans import KMeans
+from sightkit.arrays.kmeans import KMeans
 from sightkit.arrays.quantize import Vocabulary
 from sightkit.tasks.retrieve.keypoints import Keypoints, Size
 

@@ -15,7 +15,7 @@ from sightkit._base.estimators import Estimator
 from sightkit._base.fitted import check_floats
 from sightkit._base.progress import showing_progress, stage
 from sightkit._base.rows import CheckedRows, Doubles, Ids, Rows, check_rows
-from sightkit.arrays.cluster.kmeans import KMeans
+from sightkit.arrays.kmeans import KMeans
 
 if TYPE_CHECKING:
     from sightkit._native import _sightkit_core

@@ -21,11 +21,17 @@ from sightkit.arrays.svm.linear import LinearSVC
 from sightkit.features.base import ImageTransformer
 from sightkit.io.images import Images, check_images
 from sightkit.metrics import mean_average_precision
-from sightkit.tasks.classify import cache, classifier_presets, feature_presets, regions, validation
-from sightkit.tasks.classify.fitting import fitted
-from sightkit.tasks.classify.per_label import PerLabel
-from sightkit.tasks.classify.scaler import FeatureScaler
-from sightkit.tasks.classify.tags import check_tags, tag_matrix
+from sightkit.tasks.classifier import (
+    cache,
+    classifier_presets,
+    feature_presets,
+    regions,
+    validation,
+)
+from sightkit.tasks.classifier.fitting import fitted
+from sightkit.tasks.classifier.tags import check_tags, tag_matrix
+from sightkit.tasks.per_label import PerLabel
+from sightkit.tasks.scaling import FeatureScaler
 
 _IMAGES_AT_ONCE, _VALUES_AT_ONCE = 1536, 1 << 23  # So that memory does not grow with their number.
 # Training features beyond this are kept in 8 bits, where that is possible.

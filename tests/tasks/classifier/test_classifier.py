@@ -178,7 +178,7 @@ def test_a_class_of_two_images_beside_a_large_one(size):
 
 def test_large_training_sets_are_kept_in_bytes(monkeypatch, tmp_path):
     plain = ImageClassifier().fit(IMAGES, LABELS)
-    monkeypatch.setattr("sightkit.tasks.classify.classifier._MOST_FLOATS", 1)
+    monkeypatch.setattr("sightkit.tasks.classifier.estimator._MOST_FLOATS", 1)
     compressed = ImageClassifier()
     assert (compressed.fit_held_out(IMAGES, LABELS).predicted == LABELS).all()
     save(compressed, tmp_path / "m")

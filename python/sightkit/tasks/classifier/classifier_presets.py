@@ -13,7 +13,7 @@ from sightkit.encoders.bag_of_words import BagOfWords
 from sightkit.encoders.base import Encoder
 from sightkit.features.base import ImageTransformer
 from sightkit.features.deep import DeepFeatures
-from sightkit.tasks.classify.scaler import FeatureScaler
+from sightkit.tasks.scaling import FeatureScaler
 
 NAMES = ("auto", "svm", "linear", "knn", "bayes", "tree", "forest")
 

@@ -12,7 +12,7 @@ from sightkit._base.progress import stage
 from sightkit._base.rows import Ids, Rows
 from sightkit.arrays.svm.base import MarginClassifier
 from sightkit.metrics.ranking import score_answers
-from sightkit.tasks.classify.fitting import fitted
+from sightkit.tasks.classifier.fitting import fitted
 
 _ENOUGH_HELD_OUT = 5000  # Further folds would add time, but little precision.
 _FOLDS = 5

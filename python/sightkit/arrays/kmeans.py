@@ -18,7 +18,7 @@ from sightkit._base.estimators import Transformer
 from sightkit._base.fitted import check_shape
 from sightkit._base.progress import showing_progress, stage
 from sightkit._base.rows import Doubles, Ids, Rows, check_rows, check_weights
-from sightkit.arrays.cluster.chunked_lloyd import ChunkedLloyd, assign, offset_sums
+from sightkit.arrays.chunked_lloyd import ChunkedLloyd, assign, offset_sums
 from sightkit.arrays.distances import pairwise_distances
 from sightkit.arrays.quantize import Vocabulary
 

@@ -9,7 +9,7 @@ from sklearn.utils.metaestimators import available_if
 
 from sightkit._base.estimators import Estimator
 from sightkit._base.rows import Doubles, Rows
-from sightkit.tasks.classify.fitting import fitted
+from sightkit.tasks.classifier.fitting import fitted
 
 
 class PerLabel(Estimator):

@@ -9,7 +9,7 @@ from PIL import Image
 from sklearn.linear_model import RidgeClassifier
 
 from sightkit import DeepFeatures, ImageClassifier, crop_regions
-from sightkit.tasks.classify import regions
+from sightkit.tasks.classifier import regions
 from tests.pictures import picture, textures
 
 IMAGES, CODES = textures(3, 12, (48, 48))

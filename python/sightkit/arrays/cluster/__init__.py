@@ -1,1 +1,0 @@
-"""k-means and Gaussian mixtures. cpp/sightkit/cluster describes the algorithms."""

@@ -1,1 +1,0 @@
-"""A label, or tags, for each image or region."""

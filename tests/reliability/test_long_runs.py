@@ -40,7 +40,7 @@ _ENDLESS = [
 def test_ctrl_c_stops_long_calls_and_the_threads_that_work_for_them():
     code = f"""{_SETUP}
 from sightkit._base.parallel import map_items
-from sightkit.tasks.fitting import fitted
+from sightkit.tasks.classifier.fitting import fitted
 from sklearn.tree import DecisionTreeClassifier
 signal.signal(signal.SIGINT, signal.default_int_handler)
 generator = np.random.default_rng(0)

@@ -3,15 +3,13 @@
 from functools import cache
 
 import numpy as np
-import pytest
 
 import sightkit
-from benchmarks.data import SOURCES
+from benchmarks.data import required
 from benchmarks.race import Race, contender, peer
 from sightkit import Detections, datasets, metrics
 from sightkit._base.boxes import suppress
 from sightkit.config import get_config
-from tests.pictures import data_set
 
 _DLIB_IMAGES = 200
 
@@ -19,9 +17,7 @@ _DLIB_IMAGES = 200
 @cache
 def people(split):
     """The pixels and the boxes of each image."""
-    if (root := data_set("inria-person")) is None:
-        pytest.skip("SIGHTKIT_DATA has no inria-person")
-    SOURCES["People"] = "INRIA Person"
+    root = required("inria-person", "People", "INRIA Person")
     data = datasets.load_boxes(root, split)
     return [sightkit.read_image(image) for image in data.images], data.boxes
 

@@ -5,23 +5,19 @@ from functools import cache
 
 import joblib
 import numpy as np
-import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 import sightkit
-from benchmarks.data import SOURCES
+from benchmarks.data import required
 from benchmarks.race import Race, contender, peer
 from sightkit import datasets, metrics
-from tests.pictures import data_set
 
 _STRIDE = 5  # The forest learns from every fifth pixel each way.
 
 
 @cache
 def msrc(split):
-    if (root := data_set("msrc21")) is None:
-        pytest.skip("SIGHTKIT_DATA has no msrc21")
-    SOURCES["Pixels"] = "MSRC-21"
+    root = required("msrc21", "Pixels", "MSRC-21")
     data = datasets.load_masks(root, split)
     return data.images, data.masks
 

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image
 
 import sightkit
@@ -17,6 +18,14 @@ from tests.pictures import data_set, textures, write_folders
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist.
 SOURCES = {}  # What each input turned out to be, for the table's footnotes.
+
+
+def required(name, label, source):
+    """The folder of a data set that nothing generated can stand in for."""
+    if (root := data_set(name)) is None:
+        pytest.skip(f"SIGHTKIT_DATA has no {name}")
+    SOURCES[label] = source
+    return root
 
 
 @cache

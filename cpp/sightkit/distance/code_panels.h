@@ -15,12 +15,10 @@ class CodePanels {
 
   explicit CodePanels(const Matrix<Op::Operand>& codes)
       : layout_(codes.cols()), count_(codes.rows()) {
-    packed_.setZero(layout_.size(count_));
-    Array<Op::Stored> stored = Array<Op::Stored>::Zero(layout_.padded_width());
-    for (Index i = 0; i < count_; ++i) {
-      Op::store_codes(&codes(i, 0), codes.cols(), stored.data());
-      layout_.put(packed_.data(), i, stored.data());
-    }
+    packed_.resize(layout_.size(count_));
+    Matrix<Op::Stored> stored = Matrix<Op::Stored>::Zero(count_, layout_.padded_width());
+    for (Index i = 0; i < count_; ++i) Op::store_codes(&codes(i, 0), codes.cols(), &stored(i, 0));
+    layout_.put(packed_.data(), 0, stored);
   }
 
   // Calls finish(query, first row, a register of products). `sums` holds the sum of each query's

@@ -81,7 +81,6 @@ void encode_block(const Space& space, const Rows& base, Block& block) {
   const PanelLayout<Op> layout(base.width());
   const Index padded = round_up(block.count(), Op::kWidth);
   block.codes.resize(layout.size(block.count()));
-  layout.clear_last(block.codes.data(), block.count());
   block.steps.setZero(padded);
   block.offsets.setConstant(padded, kInfinity<float>);
   block.penalties.resize(block.count());
@@ -90,12 +89,15 @@ void encode_block(const Space& space, const Rows& base, Block& block) {
 
   Encoder encode(space, base, Role::base);
   Array<Op::Operand> codes(coded_width(base.width()));
-  Array<Op::Stored> stored(layout.padded_width());
+  Matrix<Op::Stored> panel(Op::kWidth, layout.padded_width());
   for (Index j = 0; j < block.count(); ++j) {
     if (j + 1 < block.count()) base.prefetch(block.ids[j + 1]);
     const Coding coding = encode(block.ids[j], codes.data());
-    Op::store_codes(codes.data(), stored.size(), stored.data());
-    layout.put(block.codes.data(), j, stored.data());
+    const Index place = j % Op::kWidth;
+    Op::store_codes(codes.data(), panel.cols(), &panel(place, 0));
+    if (place + 1 == Op::kWidth || j + 1 == block.count()) {
+      layout.put(block.codes.data(), j - place, Rows(panel).slice(0, place + 1));
+    }
     // An infinite error gets a finite penalty, large enough to pass every cut.
     const double error = std::min(coding.error, Space::kLargest);
     const double error_share = (1 + 1 / CodedBounds::kShare) * error * error;

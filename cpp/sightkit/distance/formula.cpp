@@ -22,6 +22,14 @@ Matrix<Real> lifted(Lift lift, const Rows& rows) {
   return result;
 }
 
+// Of rows of bytes, and 0 for a row of zeros.
+Array<double> inverse_norms(const Rows& rows) {
+  return Array<double>::NullaryExpr(rows.count(), [&](Index i) {
+    const int square = rows.row<std::uint8_t>(i).cast<int>().square().sum();
+    return square > 0 ? 1 / std::sqrt(double(square)) : 0;
+  });
+}
+
 // Works on whole runs only, so that a value has the same bits wherever in a row it stands.
 template <class Real>
 void apply_outer(const Formula& formula, Real* values, Index count) {
@@ -68,8 +76,10 @@ void apply_outer(const Formula& formula, Real* values, Index count) {
 FormulaBlock::FormulaBlock(const Formula& formula, const Rows& base, const Rows& queries,
                            Element result)
     : formula_(formula) {
-  if (formula.lift == Lift::none) {
-    panels_ = Panels(formula.term, Panels::working_type(formula.term, base, queries, result), base);
+  const Element working = Panels::working_type(formula.term, base, queries, result);
+  if (formula.lift == Lift::unit && working == Element::uint8) gains_ = inverse_norms(base);
+  if (formula.lift == Lift::none || gains_.size() > 0) {
+    panels_ = Panels(formula.term, working, base);
   } else if (result == Element::float32) {
     panels_ = Panels(formula.term, result, lifted<float>(formula.lift, base));
   } else {
@@ -86,6 +96,12 @@ void FormulaBlock::evaluate(const Rows& queries, Real* out, Index stride) const 
     const Rows batch = queries.slice(first, std::min(queries.count(), first + kBatch));
     if (formula_.lift == Lift::none) {
       panels_.sums(batch, out + first * stride, stride);
+    } else if (gains_.size() > 0) {
+      panels_.sums(batch, out + first * stride, stride);
+      const Array<double> own = inverse_norms(batch);
+      for (Index i = 0; i < batch.count(); ++i) {
+        as_array(out + (first + i) * stride, count()) *= (own[i] * gains_).template cast<Real>();
+      }
     } else {
       panels_.sums(lifted<Real>(formula_.lift, batch), out + first * stride, stride);
     }
@@ -114,7 +130,7 @@ void fill_matrix(const Formula& given, const Rows& x, const Rows& y, Real* out) 
       std::min(widest, round_up(divide_up(y.count(), y.width() > 128 ? 4 : 1), 64));
   // A task's rows end on the edge of a block, so that no two tasks write one mirrored value.
   Index rows = columns * ((y.count() <= widest ? widest : 2048) / columns);
-  if (!is_symmetric && y.count() <= columns && x.count() > chunk_for(x.width())) {
+  if (!is_symmetric && y.count() <= 3 * columns && x.count() > chunk_for(x.width())) {
     rows = std::min(rows, round_up(divide_up(x.count(), num_threads()), kTileRows));
   }
   const Index blocks = divide_up(y.count(), columns), stride = y.count();

@@ -42,6 +42,7 @@ class FormulaBlock {
  private:
   Formula formula_;
   Panels panels_;
+  Array<double> gains_;  // Bytes stay bytes under Lift::unit, and their products are scaled.
 };
 
 // The whole matrix, in parallel. Half of it is mirrored if `x` and `y` are the same rows.

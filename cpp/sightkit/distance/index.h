@@ -68,9 +68,9 @@ class SearchIndex {
   NeighborTable top_k_of_all(const Rows& queries, Index k, const SearchScope& scope) const;
   void append(Index first, std::span<const Index> cells);
 
+  // `k` is the number of rows that each query keeps, or 1 if that is not known.
   template <class Make, class Take>
-  void search(const Rows& queries, const SearchScope& scope, Index bytes_per_query, Make make,
-              Take take) const;
+  void search(const Rows& queries, const SearchScope& scope, Index k, Make make, Take take) const;
 
   Rows base_;
   Metric metric_;

@@ -1,5 +1,6 @@
 #include "sightkit/distance/kd_tree.h"
 
+#include <array>
 #include <numeric>
 
 #include "sightkit/parallel/pool.h"
@@ -15,7 +16,9 @@ using Layout = PanelLayout<ops::OverReals<float>>;
 }  // namespace
 
 KdTree::KdTree(const Space& space, const Rows& base) : width_(space.width()), ids_(base.count()) {
-  Matrix<float> points(base.count(), width_);
+  // The last point is infinitely far away, and fills the unused places of a leaf.
+  Matrix<float> points(base.count() + 1, width_);
+  points.bottomRows(1).setConstant(kInfinity<float>);
   parallel_chunks(base.count(), kRowsPerTask, [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) space.embed(base, i, Role::base, &points(i, 0));
   });
@@ -39,10 +42,11 @@ void KdTree::build(Node& node, const Matrix<float>& points, std::span<Index> ids
   };
   node.ids = ids;
   if (count <= kLeafRows) {
-    // Unused places are infinitely far away.
+    std::array<Index, kLeafRows> places;
+    std::fill(std::ranges::copy(ids, places.begin()).out, places.end(), points.rows() - 1);
     const Layout layout(width_);
-    node.panels.setConstant(layout.size(kLeafRows), kInfinity<float>);
-    for (Index j = 0; j < count; ++j) layout.put(node.panels.data(), j, &points(ids[j], 0));
+    node.panels.resize(layout.size(kLeafRows));
+    layout.put(node.panels.data(), 0, Rows(points).select(places));
     return fit_box(1);
   }
 

@@ -197,8 +197,9 @@ auto function_for(MetricKind kind) -> double (*)(const void*, const void*, Index
 }
 
 // R x C distances at once. Each adds its terms in the order of `fold`, and so has the same bits.
-template <int R, int C>
-void euclidean_tile(const double* x, const double* y, Index width, double (&out)[R][C]) {
+template <int R, int C, class X, class Y>
+SIGHTKIT_INLINE inline void euclidean_tile(const X* const* x, const Y* const* y, Index width,
+                                           double* out, Index stride) {
   Doubles chains[kChains][R][C] = {};
   Index i = 0;
   const auto advance = [&](int chain) SIGHTKIT_INLINE {
@@ -206,7 +207,7 @@ void euclidean_tile(const double* x, const double* y, Index width, double (&out)
     for (int r = 0; r < R; ++r) {
       SIGHTKIT_UNROLL
       for (int c = 0; c < C; ++c) {
-        const Doubles gap = simd::load(x + r * width + i) - simd::load(y + c * width + i);
+        const Doubles gap = simd::load_doubles(x[r] + i) - simd::load_doubles(y[c] + i);
         chains[chain][r][c] += gap * gap;
       }
     }
@@ -218,48 +219,64 @@ void euclidean_tile(const double* x, const double* y, Index width, double (&out)
   for (int r = 0; r < R; ++r) {
     SIGHTKIT_UNROLL
     for (int c = 0; c < C; ++c) {
-      out[r][c] = width < kLanes ? 0 : simd::reduce(chains[0][r][c] + chains[1][r][c], simd::add);
+      out[r * stride + c] =
+          width < kLanes ? 0 : simd::reduce(chains[0][r][c] + chains[1][r][c], simd::add);
     }
   }
   for (; i < width; ++i) {
     for (int r = 0; r < R; ++r) {
       for (int c = 0; c < C; ++c) {
-        const double gap = x[r * width + i] - y[c * width + i];
-        out[r][c] += gap * gap;
+        const double gap = double(x[r][i]) - double(y[c][i]);
+        out[r * stride + c] += gap * gap;
       }
     }
   }
 }
 
-// As doubles, with rows of zeros up to a multiple of `unit`.
-Matrix<double> padded(const Rows& rows, Index unit) {
-  Matrix<double> result(round_up(rows.count(), unit), rows.width());
-  result.bottomRows(result.rows() - rows.count()).setZero();
-  for (Index i = 0; i < rows.count(); ++i) {
-    rows.with_row(i, [&](auto row) { result.row(i) = row.template cast<double>(); });
+template <class X, class Y>
+void euclidean_group(const void* from, const void* const* to, Index width, double* out) {
+  constexpr int kGroup = ExactDistance::kGroup;
+  const auto* x = static_cast<const X*>(from);
+  const Y* y[kGroup];
+  for (int c = 0; c < kGroup; ++c) y[c] = static_cast<const Y*>(to[c]);
+  euclidean_tile<1, kGroup>(&x, y, width, out, 0);
+  for (int c = 0; c < kGroup; ++c) out[c] = std::sqrt(out[c]);
+}
+
+// The squares for all pairs, in a matrix with room for whole tiles.
+template <class T>
+Matrix<double> squares_by_tile(const Rows& x, const Rows& y) {
+  constexpr int R = simd::kRegisters == 32 ? 3 : 2, C = simd::kRegisters == 32 ? 4 : 2;
+  constexpr Index kBlockValues = 1 << 15;
+  const Index block = round_up(divide_up(kBlockValues, y.width()), 2 * C);
+  const auto point_at = [](auto& pointers, const Rows& rows, Index first) {
+    for (const T*& row : pointers) row = rows.row<T>(std::min(first++, rows.count() - 1)).data();
+  };
+  Matrix<double> squares(round_up(x.count(), R), round_up(y.count(), C));
+  for (Index first = 0; first < y.count(); first += block) {
+    for (Index i = 0; i < x.count(); i += R) {
+      for (Index j = first; j < std::min(y.count(), first + block); j += C) {
+        const T *left[R], *right[C];
+        point_at(left, x, i);
+        point_at(right, y, j);
+        euclidean_tile<R, C>(left, right, y.width(), &squares(i, j), squares.cols());
+      }
+    }
   }
-  return result;
+  return squares;
 }
 
 }  // namespace
 
 Matrix<double> exact_euclidean(const Rows& x, const Rows& y) {
   require(x.width() == y.width(), "the two sets of rows differ in width");
-  constexpr int R = simd::kRegisters == 32 ? 3 : 2, C = simd::kRegisters == 32 ? 4 : 2;
-  constexpr Index kBlockValues = 1 << 15;
-  const Index block = round_up(divide_up(kBlockValues, y.width()), 2 * C);
-  const Matrix<double> left = padded(x, R);
-  Matrix<double> squares(left.rows(), round_up(y.count(), C));
-  for (Index first = 0; first < y.count(); first += block) {
-    const Matrix<double> right = padded(y.slice(first, std::min(y.count(), first + block)), C);
-    for (Index i = 0; i < left.rows(); i += R) {
-      for (Index j = 0; j < right.rows(); j += C) {
-        double tile[R][C];
-        euclidean_tile(&left(i, 0), &right(j, 0), y.width(), tile);
-        for (int r = 0; r < R; ++r) std::copy_n(tile[r], C, &squares(i + r, first + j));
-      }
-    }
-  }
+  // Widening in the tile costs instructions, but halves what wide rows take of the cache.
+  constexpr Index kWide = 1024;
+  const bool are_floats = x.element() == Element::float32 && y.element() == Element::float32;
+  const Matrix<double> squares =
+      are_floats && x.width() >= kWide
+          ? squares_by_tile<float>(x, y)
+          : squares_by_tile<double>(x.to_matrix<double>(), y.to_matrix<double>());
   return squares.topLeftCorner(x.count(), y.count()).unaryExpr(kRoot);
 }
 
@@ -267,8 +284,13 @@ ExactDistance::ExactDistance(Metric metric, const Rows& from, const Rows& to)
     : width_(from.width()), p_(metric.p) {
   require(from.width() == to.width(), "the two sets of rows differ in width");
   require(metric.p >= 1, "p must be at least 1");
-  function_ = with_type(from.element(), [&]<class X>(X) {
-    return with_type(to.element(), [&]<class Y>(Y) { return function_for<X, Y>(metric.kind); });
+  with_type(from.element(), [&]<class X>(X) {
+    with_type(to.element(), [&]<class Y>(Y) {
+      function_ = function_for<X, Y>(metric.kind);
+      if constexpr (sizeof(X) > 1 || sizeof(Y) > 1) {
+        if (metric.kind == MetricKind::euclidean) group_function_ = euclidean_group<X, Y>;
+      }
+    });
   });
 }
 

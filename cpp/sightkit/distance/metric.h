@@ -37,12 +37,21 @@ struct Metric {
 // The distance from a row of `from` to a row of `to`.
 class ExactDistance {
  public:
+  static constexpr int kGroup = 4;
+
   ExactDistance(Metric metric, const Rows& from, const Rows& to);
 
   double operator()(const void* x, const void* y) const { return function_(x, y, width_, p_); }
 
+  // The same to `kGroup` rows. Their sums and their reads from memory overlap.
+  void operator()(const void* x, const void* const* ys, double* out) const {
+    if (group_function_) return group_function_(x, ys, width_, out);
+    for (int i = 0; i < kGroup; ++i) out[i] = (*this)(x, ys[i]);
+  }
+
  private:
   double (*function_)(const void*, const void*, Index, double);
+  void (*group_function_)(const void*, const void* const*, Index, double*) = nullptr;
   Index width_;
   double p_;
 };

@@ -50,8 +50,10 @@ int tile_factor(Term term) {
 
 // Writes the operands of one row and returns its constant.
 template <class Op>
-std::int32_t prepare_bytes(Term term, const std::uint8_t* bytes, Index width, bool is_query,
+std::int32_t prepare_bytes(Term term, const Rows& rows, Index i, bool is_query,
                            typename Op::Operand* operands) {
+  const auto* bytes = static_cast<const std::uint8_t*>(rows[i]);
+  const Index width = rows.width();
   if constexpr (std::is_same_v<Op, CodeProduct>) {
     constexpr int kCentre = CodeProduct::kByteCentre;
     ops::code_bytes(bytes, width, operands);
@@ -160,26 +162,27 @@ void Panels::pack(const Rows& base) {
   const PanelLayout<Op> layout(width_);
   packed_.resize(layout.size(count_) * sizeof(Stored));
   auto* panels = reinterpret_cast<Stored*>(packed_.data());
-  layout.clear_last(panels, count_);
-  Array<typename Op::Operand> operands = Array<typename Op::Operand>::Zero(layout.padded_width());
   if constexpr (std::is_floating_point_v<Stored>) {
-    for (Index i = 0; i < count_; ++i) {
-      base.with_row(i, [&](auto row) { operands = row.template cast<Stored>(); });
-      layout.put(panels, i, operands.data());
-    }
+    if (base.element() == kElementOf<Stored>) return layout.put(panels, 0, base);
   } else {
     row_constants_.setZero(round_up(count_, Op::kWidth));
-    Array<Stored> codes(layout.padded_width());
-    for (Index i = 0; i < count_; ++i) {
-      const auto* bytes = static_cast<const std::uint8_t*>(base[i]);
-      row_constants_[i] = prepare_bytes<Op>(term_, bytes, width_, false, operands.data());
-      if constexpr (std::is_same_v<Op, CodeProduct>) {
-        Op::store_codes(operands.data(), operands.size(), codes.data());
-        layout.put(panels, i, codes.data());
-      } else {
-        layout.put(panels, i, operands.data());
-      }
+  }
+  Matrix<Stored> panel = Matrix<Stored>::Zero(Op::kWidth, layout.padded_width());
+  Array<typename Op::Operand> operands = Array<typename Op::Operand>::Zero(layout.padded_width());
+  const auto prepare = [&](Index i, Stored* stored) {
+    if constexpr (std::is_floating_point_v<Stored>) {
+      base.with_row(i, [&](auto row) { as_array(stored, width_) = row.template cast<Stored>(); });
+    } else if constexpr (std::is_same_v<Op, CodeProduct>) {
+      row_constants_[i] = prepare_bytes<Op>(term_, base, i, false, operands.data());
+      Op::store_codes(operands.data(), operands.size(), stored);
+    } else {
+      row_constants_[i] = prepare_bytes<Op>(term_, base, i, false, stored);
     }
+  };
+  for (Index first = 0; first < count_; first += Op::kWidth) {
+    const Index count = std::min<Index>(Op::kWidth, count_ - first);
+    for (Index r = 0; r < count; ++r) prepare(first + r, &panel(r, 0));
+    layout.put(panels, first, Rows(panel).slice(0, count));
   }
 }
 
@@ -193,8 +196,7 @@ void Panels::byte_sums(const Rows& queries, Real* out, Index stride) const {
   Matrix<Operand> operands = Matrix<Operand>::Zero(queries.count(), layout.padded_width());
   Array<std::uint32_t> constants(queries.count());
   for (Index i = 0; i < queries.count(); ++i) {
-    const auto* bytes = static_cast<const std::uint8_t*>(queries[i]);
-    constants[i] = prepare_bytes<Op>(term_, bytes, width_, true, &operands(i, 0));
+    constants[i] = prepare_bytes<Op>(term_, queries, i, true, &operands(i, 0));
   }
   const auto finish_for = [&](Index first, bool, Target<Real> target) {
     return [target, of_query = &constants[first], of_row = row_constants_.data(),

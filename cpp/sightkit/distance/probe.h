@@ -41,6 +41,26 @@ struct Probe {
     ++*measured;
     return Neighbor::of((*exact)(query, (*base)[id]), id);
   }
+
+  // Fills in the distance of each row.
+  void measure(std::span<Neighbor> rows) const {
+    constexpr Index kGroup = ExactDistance::kGroup;
+    const Index count = std::ssize(rows);
+    Index i = 0;
+    for (Index j = 0; j < std::min(kGroup, count); ++j) base->prefetch(rows[j].id);
+    for (; i + kGroup <= count; i += kGroup) {
+      const void* values[kGroup];
+      double distances[kGroup];
+      for (Index j = 0; j < kGroup; ++j) {
+        values[j] = (*base)[rows[i + j].id];
+        if (i + j + kGroup < count) base->prefetch(rows[i + j + kGroup].id);
+      }
+      (*exact)(query, values, distances);
+      for (Index j = 0; j < kGroup; ++j) rows[i + j] = Neighbor::of(distances[j], rows[i + j].id);
+    }
+    *measured += i;
+    for (; i < count; ++i) rows[i] = measure(rows[i].id);
+  }
 };
 
 }  // namespace sightkit

@@ -18,8 +18,15 @@ namespace {
 constexpr Index kChunkBytes = 16 << 20;    // Of the queries and reducers that one task holds.
 constexpr Index kLeastTaskWork = 1 << 21;  // In pairs times columns.
 constexpr Index kQueryWork = 1 << 14;      // What a query costs beside its pairs, in that unit.
-// If one row in this many is a neighbour, no filter saves enough to pay.
-constexpr Index kRowsPerNeighbor = 12;
+constexpr Index kQueriesPerPacking = 48;   // They repay the packing of the base in float32.
+
+// Each neighbour leaves others in doubt under the 8-bit bounds. With many, float32 is quicker.
+bool sums_pay(Index rows, Index width, Index k) {
+  return k > 1 && rows <= k * std::max<Index>(16, 2048 / width);
+}
+
+// No filter saves enough to pay where a good share of the rows are neighbours.
+bool measures_all(Index rows, Index k) { return k > 1 && rows <= std::min(12 * k, 3 * k + 128); }
 
 // Results do not depend on how the work is cut, so this may look at the number of threads.
 struct Plan {
@@ -77,8 +84,8 @@ void write_row(NeighborTable& table, Index i, std::span<const Neighbor> found) {
 }  // namespace
 
 template <class Make, class Take>
-void SearchIndex::search(const Rows& all_queries, const SearchScope& scope, Index bytes_per_query,
-                         Make make, Take take) const {
+void SearchIndex::search(const Rows& all_queries, const SearchScope& scope, Index k, Make make,
+                         Take take) const {
   using Reducer = decltype(make(0, Probe{}));
   const ExactDistance exact(metric_, all_queries, base_);
   const Index count = all_queries.count();
@@ -97,6 +104,9 @@ void SearchIndex::search(const Rows& all_queries, const SearchScope& scope, Inde
                          ? base_.count() / std::max<Index>(std::ssize(cells_), 1) * cells_each
                      : tree_ ? base_.count() - built_for_ + kMostBlockRows
                              : base_.count();
+  const Index bytes_per_query = Index{sizeof(Reducer)} + (k > 1 ? TopK::bytes_for(k) : 0);
+  const bool prefers_sums = count >= kQueriesPerPacking && cells_each == 0 &&
+                            !space_.keeps_bytes() && sums_pay(rows, base_.width(), k);
   const Plan plan(count, rows, base_.width(), std::ssize(blocks), bytes_per_query, cells_each > 0);
 
   parallel_chunks(count, plan.chunk, [&](Index begin, Index end) {
@@ -108,7 +118,7 @@ void SearchIndex::search(const Rows& all_queries, const SearchScope& scope, Inde
     parallel_for(plan.parts, [&](Index part) {
       Sweep<Reducer>& sweep = sweeps[part].emplace(
           space_, exact, base_, scope.removed.empty() ? nullptr : scope.removed.data(), queries,
-          [&](Index i, const Probe& probe) { return make(begin + i, probe); });
+          prefers_sums, [&](Index i, const Probe& probe) { return make(begin + i, probe); });
       if (tree_ && part == 0) {
         for (const Index i : everyone) tree_->search(space_, queries, i, sweep[i]);
       }
@@ -135,7 +145,7 @@ void SearchIndex::nearest(const Rows& queries, Index* ids) const {
     });
   }
   search(
-      queries, {}, sizeof(Nearest), [](Index, const Probe& probe) { return Nearest(probe, false); },
+      queries, {}, 1, [](Index, const Probe& probe) { return Nearest(probe, false); },
       [&](Index i, const Nearest& nearest) { ids[i] = nearest.best_id(); });
 }
 
@@ -148,11 +158,13 @@ void SearchIndex::improve_nearest(const Rows& queries, std::span<const Index> ce
       for (const Index& id : block->ids) entries[id] = &id;
     }
   }
-  Sweep<Nearest> sweep(space_, exact, base_, nullptr, queries, [&](Index i, const Probe& probe) {
-    Nearest nearest(probe, /*wants_runner_up=*/true);
-    if (ids[i] >= 0) nearest.start_from({distances[i], ids[i]}, entries[ids[i]]);
-    return nearest;
-  });
+  Sweep<Nearest> sweep(space_, exact, base_, nullptr, queries, false,
+                       [&](Index i, const Probe& probe) {
+                         Nearest nearest(probe, /*wants_runner_up=*/true);
+                         if (ids[i] >= 0)
+                           nearest.start_from({distances[i], ids[i]}, entries[ids[i]]);
+                         return nearest;
+                       });
   // A tree tells nothing of the rows that it passes over, so it leaves the bounds as they are.
   for (Index i = 0; tree_ && i < queries.count(); ++i) tree_->search(space_, queries, i, sweep[i]);
   std::vector<Index> who(queries.count());
@@ -200,23 +212,21 @@ NeighborTable SearchIndex::top_k(const Rows& queries, Index k, const SearchScope
   require(scope.removed.empty() || std::ssize(scope.removed) == base_.count(),
           "each row needs a mark of whether it is removed");
   const bool are_bytes = queries.element() == Element::uint8 && base_.element() == Element::uint8;
-  if (k > 1 && base_.count() <= kRowsPerNeighbor * k && metric_.kind == MetricKind::euclidean &&
-      !are_bytes && queries.count() >= kTileRows && scope.cells.empty()) {
+  if (measures_all(base_.count(), k) && metric_.kind == MetricKind::euclidean && !are_bytes &&
+      queries.count() >= kTileRows && scope.cells.empty()) {
     return top_k_of_all(queries, k, scope);
   }
   NeighborTable table = empty_table(queries.count(), k);
   if (k == 1 && scope.removed.empty() && scope.cells.empty()) {
     search(
-        queries, scope, sizeof(Nearest),
-        [](Index, const Probe& probe) { return Nearest(probe, false); },
+        queries, scope, 1, [](Index, const Probe& probe) { return Nearest(probe, false); },
         [&](Index i, const Nearest& nearest) {
           const Neighbor best = nearest.best();
           write_row(table, i, {&best, 1});
         });
   } else {
     search(
-        queries, scope, TopK::bytes_for(k),
-        [k](Index, const Probe& probe) { return TopK(probe, k); },
+        queries, scope, k, [k](Index, const Probe& probe) { return TopK(probe, k); },
         [&](Index i, TopK& reducer) { write_row(table, i, reducer.finish()); });
   }
   return table;
@@ -227,8 +237,7 @@ NeighborLists SearchIndex::within(const Rows& queries, double radius,
   require(radius == radius, "the radius is not a number");
   std::vector<std::vector<Neighbor>> found(queries.count());
   search(
-      queries, scope, sizeof(Within),
-      [radius](Index, const Probe& probe) { return Within(probe, radius); },
+      queries, scope, 1, [radius](Index, const Probe& probe) { return Within(probe, radius); },
       [&](Index i, Within& reducer) { found[i] = reducer.finish(); });
   Array<Index> starts = Array<Index>::Zero(queries.count() + 1);
   for (Index i = 0; i < queries.count(); ++i) starts[i + 1] = starts[i] + std::ssize(found[i]);

@@ -108,8 +108,7 @@ void Space::embed(const Rows& rows, Index i, Role role, float* out) const {
   lift(rows, i, role, [&](auto value_at, double first_extra, double second_extra) {
     const auto narrow = [scale = scale_](double value) {
       const float scaled = float(value * scale);
-      const float low = scaled > -kLargest ? scaled : -kLargest;
-      return low < kLargest ? low : kLargest;
+      return std::copysign(simd::min(std::abs(scaled), kLargest), scaled);
     };
     const Index width = centre_.size();
     const double* centre = centre_.data();

@@ -14,11 +14,12 @@ namespace sightkit {
 template <class Reducer>
 class Sweep {
  public:
-  // make(i, probe) gives the reducer of query i.
+  // make(i, probe) gives the reducer of query i. With `prefers_sums`, codes serve only where few
+  // queries meet a block.
   template <class Make>
   Sweep(const Space& space, const ExactDistance& exact, const Rows& base,
-        const std::uint8_t* removed, const Rows& queries, Make make)
-      : space_(space), base_(base), queries_(queries) {
+        const std::uint8_t* removed, const Rows& queries, bool prefers_sums, Make make)
+      : space_(space), base_(base), queries_(queries), prefers_sums_(prefers_sums) {
     reducers_.reserve(queries.count());
     for (Index i = 0; i < queries.count(); ++i) {
       const Probe probe{&exact, &base, queries[i], space.reach(queries, i), removed, &measured_};
@@ -33,7 +34,7 @@ class Sweep {
   void visit(const Block& block, Ids who) {
     checkpoint();
     const bool codes_pay =
-        measured_ <= kFreeMeasures * queries_.count() + pairs_ / kPairsPerMeasure;
+        !prefers_sums_ && measured_ <= kFreeMeasures * queries_.count() + pairs_ / kPairsPerMeasure;
     const bool is_worth_packing = std::ssize(who) >= kFewestToPack;
     if (block.codes.size() > 0 && (codes_pay || !is_worth_packing)) {
       if (!coded_) coded_.emplace(space_, queries_);
@@ -75,6 +76,7 @@ class Sweep {
   const Space& space_;
   const Rows& base_;
   Rows queries_;
+  bool prefers_sums_;
   std::vector<Reducer> reducers_;
   std::optional<CodedFilter> coded_;
   std::optional<SumFilter> summed_;

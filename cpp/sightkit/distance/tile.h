@@ -31,20 +31,44 @@ struct PanelLayout {
   Index panel_size() const { return steps * kStep; }
   Index size(Index rows) const { return divide_up(rows, Op::kWidth) * panel_size(); }
 
-  // Copies `padded_width()` values to the place of row `row`.
-  void put(Stored* panels, Index row, const Stored* values) const {
-    Stored* target = panels + row / Op::kWidth * panel_size() + row % Op::kWidth * Op::kGroup;
-    for (Index step = 0, end = steps; step < end; ++step) {
-      std::memcpy(target + step * kStep, values + step * Op::kGroup, Op::kGroup * sizeof(Stored));
+  // Copies `rows`, each of `padded_width()` stored values, to the places from `first` on, where a
+  // panel must begin. The unused places of the last panel repeat the last row.
+  void put(Stored* panels, Index first, const Rows& rows) const {
+    Stored* panel = panels + first / Op::kWidth * panel_size();
+    for (Index top = 0; top < rows.count(); top += Op::kWidth, panel += panel_size()) {
+      const Stored* sources[Op::kWidth];
+      for (int r = 0; r < Op::kWidth; ++r) {
+        sources[r] = static_cast<const Stored*>(rows[std::min(top + r, rows.count() - 1)]);
+      }
+      interleave(sources, panel);
     }
   }
 
-  // Zeroes the last panel, so that its unused rows hold numbers. Call it before `put`.
-  void clear_last(Stored* panels, Index rows) const {
-    if (rows % Op::kWidth) std::fill_n(panels + size(rows) - panel_size(), panel_size(), Stored{});
-  }
-
   Index steps;
+
+ private:
+  static constexpr int kGroupBytes = Op::kGroup * sizeof(Stored);
+  using Group = std::conditional_t<kGroupBytes == 2, std::uint16_t,
+                                   std::conditional_t<kGroupBytes == 4, float, double>>;
+  using Step = simd::Vector<Group, Op::kWidth>;
+
+  void interleave(const Stored* const* sources, Stored* panel) const {
+    const Index end = steps;
+    Index step = 0;
+    for (; step + Op::kWidth <= end; step += Op::kWidth) {
+      simd::transpose(
+          [&](int r)
+              SIGHTKIT_INLINE { return simd::load_as<Step>(sources[r] + step * Op::kGroup); },
+          [&](int i, Step groups)
+              SIGHTKIT_INLINE { std::memcpy(panel + (step + i) * kStep, &groups, sizeof groups); });
+    }
+    for (; step < end; ++step) {
+      for (int r = 0; r < Op::kWidth; ++r) {
+        std::memcpy(panel + step * kStep + r * Op::kGroup, sources[r] + step * Op::kGroup,
+                    kGroupBytes);
+      }
+    }
+  }
 };
 
 // The part of a packed base that one pass covers.

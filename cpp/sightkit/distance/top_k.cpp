@@ -8,7 +8,6 @@ namespace sightkit {
 namespace {
 
 constexpr Index kLanes = simd::kLanes<float>;
-constexpr Index kPrefetched = 4;
 
 }  // namespace
 
@@ -38,9 +37,10 @@ void TopK::absorb(const TopK& other) {
 
 void TopK::make_room() {
   tighten();
-  if (4 * count_ <= 3 * capacity_) return;
+  if (!is_crowded()) return;
   if (capacity_ < most_for(k_)) return reserve(most_for(k_));
-  settle();
+  measure_likeliest();
+  if (is_crowded()) settle();
 }
 
 void TopK::tighten() {
@@ -55,34 +55,34 @@ void TopK::tighten() {
   tightened_at_ = count_;
 }
 
+// Moves the unmeasured rows that are wanted to the front, and measures them. Returns their number.
+template <class IsWanted>
+Index TopK::measure_where(IsWanted is_wanted) {
+  Index count = 0;
+  for (Index i = 0; i < count_; ++i) {
+    if (rows_[i].distance != kUnmeasured || !is_wanted(i)) continue;
+    std::swap(rows_[i], rows_[count]);
+    std::swap(lows_[i], lows_[count]);
+    std::swap(highs_[i], highs_[count++]);
+  }
+  probe_.measure(std::span(rows_).first(count));
+  return count;
+}
+
+// The likeliest k give a limit that is tighter by the width of an interval.
+void TopK::measure_likeliest() {
+  const Index count = measure_where([&](Index i) { return highs_[i] <= limit_; });
+  if (count == count_) return;
+  for (Index i = 0; i < count; ++i) highs_[i] = as_cut(probe_.reach(rows_[i].distance));
+  tighten();
+}
+
 // Measures what must be measured, and keeps the k nearest in order.
 void TopK::settle() {
-  Index measured = 0;  // Those come first.
-  const auto measure_where = [&](auto is_wanted) {
-    const Index first = measured;
-    for (Index i = first; i < count_; ++i) {
-      if (!is_wanted(i)) continue;
-      std::swap(rows_[i], rows_[measured]);
-      std::swap(lows_[i], lows_[measured]);
-      if (measured++ < first + kPrefetched) probe_.base->prefetch(rows_[measured - 1].id);
-    }
-    for (Index i = first; i < measured; ++i) {
-      if (i + kPrefetched < measured) probe_.base->prefetch(rows_[i + kPrefetched].id);
-      if (rows_[i].distance == kUnmeasured) rows_[i] = probe_.measure(rows_[i].id);
-    }
-  };
-  // The likeliest k give a limit that is tighter by the width of an interval.
-  measure_where([&](Index i) { return highs_[i] <= limit_; });
-  if (measured >= k_ && measured < count_) {
-    for (Index i = 0; i < measured; ++i) highs_[i] = as_cut(probe_.reach(rows_[i].distance));
-    std::fill_n(&highs_[measured], kLanes, kInfinity<float>);
-    const float high = upper_quantile(highs_.data(), measured, k_);
-    if (high < FLT_MAX) limit_ = std::min<double>(limit_, high);
-  }
-  measure_where([&](Index i) { return lows_[i] <= limit_; });
-
-  sort_nearest(std::span(rows_).first(measured), k_);
-  tightened_at_ = count_ = std::min(measured, k_);
+  measure_likeliest();
+  measure_where([](Index) { return true; });
+  sort_nearest(std::span(rows_).first(count_), k_);
+  tightened_at_ = count_ = std::min(count_, k_);
   for (Index i = 0; i < count_; ++i) {
     lows_[i] = 0;
     highs_[i] = as_cut(probe_.reach(rows_[i].distance));

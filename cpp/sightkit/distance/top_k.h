@@ -67,9 +67,13 @@ class TopK {
     count_ += is_kept;
   }
 
+  bool is_crowded() const { return 4 * count_ > 3 * capacity_; }
   void reserve(Index capacity);
   void make_room();
   void tighten();
+  template <class IsWanted>
+  Index measure_where(IsWanted is_wanted);
+  void measure_likeliest();
   void settle();
 
   Probe probe_;

@@ -4,6 +4,7 @@
 // in registers and comparisons that give bits, which its public interface does not offer.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
@@ -182,7 +183,7 @@ SIGHTKIT_INLINE inline void transpose_runs(V* rows) {
 template <class Get, class Put>
 SIGHTKIT_INLINE inline void transpose(Get get, Put put) {
   using V = decltype(get(0));
-  constexpr int kCount = kLanesOf<V>, kNear = 16 / sizeof(LaneOf<V>);
+  constexpr int kCount = kLanesOf<V>, kNear = std::min<int>(kCount, 16 / sizeof(LaneOf<V>));
   V rows[kCount];
   SIGHTKIT_UNROLL for (int i = 0; i < kCount; ++i) rows[i] = get(i);
   transpose_runs<1, kNear>(rows);

@@ -64,3 +64,12 @@ def test_cifar(batch, names, prefix, tmp_path):
     (tmp_path / batch).write_bytes(b"short")
     with pytest.raises(ValueError, match="not a CIFAR binary batch"):
         load(tmp_path)
+
+
+def test_several_sets_in_one_folder_must_be_named(tmp_path):
+    for name, count in [("digits-train", 3), ("letters-train", 2)]:
+        (tmp_path / f"{name}-images-idx3-ubyte").write_bytes(idx(PIXELS[:count]))
+        (tmp_path / f"{name}-labels-idx1-ubyte").write_bytes(idx(PIXELS[:count, 0, 0]))
+    with pytest.raises(ValueError, match="one of digits-train, letters-train"):
+        load(tmp_path)
+    assert len(load(tmp_path, "digits-train").labels) == 3

@@ -1,6 +1,6 @@
 import pytest
 
-from sightkit.datasets import find_images, load_folders
+from sightkit.datasets import find_images, load, load_folders
 
 
 def make(root, *names):
@@ -55,3 +55,15 @@ def test_a_flat_test_folder_is_no_class(tmp_path):
 def test_a_link_to_the_root_takes_no_other_class_in(tmp_path):
     (make(tmp_path, "a/1.jpg", "b/2.jpg") / "a/up").symlink_to("..")
     assert load_folders(tmp_path).labels == ["a", "b"]
+
+
+@pytest.mark.parametrize("other", ["eval", "dev", "Holdout"])
+def test_other_names_of_a_test_split(other, tmp_path):
+    make(tmp_path, "train/cat/1.jpg", "train_old/cow/1.jpg", f"{other}/dog/2.jpg")
+    assert (load(tmp_path).labels, load(tmp_path, "test").labels) == (["cat"], ["dog"])
+    assert load(tmp_path, "train_old").labels == ["cow"]
+
+
+def test_flat_splits_are_no_classes(tmp_path):
+    with pytest.raises(ValueError, match=r"without class folders.*train\.csv"):
+        load(make(tmp_path, "train/1.jpg", "test/2.jpg", "train.csv"))

@@ -160,3 +160,27 @@ def test_instances():
 def test_msrc21(real_data):
     sets = [load_masks(real_data("msrc21"), split) for split in ("train", "val", "test")]
     assert [(len(data), len(data.names)) for data in sets] == [(276, 21), (59, 21), (256, 21)]
+
+
+def test_a_stray_pixel_does_not_make_the_foreground_void(tmp_path):
+    mask = np.zeros(MASK.shape, np.uint8)
+    mask[len(mask) // 2 :] = 255
+    write_pair(tmp_path, mask, "a")
+    mask[-1, -1] = 254
+    write_pair(tmp_path, mask, "b")
+    with pytest.raises(ValueError, match=r"254\) in .*b\.png"):
+        load_masks(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("1 cat\n2 big dog\n", {1: "cat", 2: "big dog"}),
+        ("id name\n1 cat\n2 dog\n", {1: "cat", 2: "dog"}),
+        ("floor\n7 up\n2 wheels\n", {0: "floor", 1: "7 up", 2: "2 wheels"}),
+    ],
+)
+def test_classes_numbered_with_a_space(text, names, tmp_path):
+    write_pair(tmp_path, MASK)
+    write(tmp_path / "labels.txt", text)
+    assert load_masks(tmp_path).names == names

@@ -93,3 +93,13 @@ def test_groups(read):
 def test_an_ambiguous_table_is_refused_with_the_cause(text, message, read):
     with pytest.raises(ValueError, match=message):
         read(text)
+
+
+def test_an_open_quote_is_found_after_a_harmless_one(read):
+    with pytest.raises(ValueError, match="line 3: a quote is not closed"):
+        read('path,label\n"a.jpg" ,cat\nb.jpg,"dog\nc.jpg,"cow"\n')
+
+
+def test_tables_that_programs_write(read):
+    assert read("path,label,class_name\na.jpg,0,cat\nb.jpg,'-1,dog")[1] == ["0", "-1"]
+    assert read("path,cat,dog\na.jpg,1.0,0.0\nb.jpg,,1.0", tags=True)[1] == [["cat"], ["dog"]]

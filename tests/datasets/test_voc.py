@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-from sightkit.datasets import load, load_voc, read_mask
+from sightkit.datasets import load, load_boxes, load_voc, read_mask
 
 BOX = "<bndbox><xmin>1</xmin><ymin>2.5</ymin><xmax>10</xmax><ymax>20</ymax></bndbox>"
 XML = f"""<annotation>
@@ -87,3 +87,18 @@ def test_real_trees(real_data):
     assert sum(map(len, (e.boxes for e in load_voc(real_data("inria-person"), "test")))) == 597
     data = load(real_data("msrc21"), "test", tags=True)
     assert (len(data.images), len(set().union(*data.labels))) == (256, 21)
+
+
+def test_namesakes_in_subfolders_stay_apart(tree):
+    for camera in ("one", "two"):
+        for folder in ("JPEGImages", "Annotations"):
+            (tree / folder / camera).mkdir()
+        (tree / f"JPEGImages/{camera}/x.jpg").touch()
+        (tree / f"Annotations/{camera}/x.xml").write_text(XML.replace("dog", camera))
+    listed = tree / "ImageSets/Main/val.txt"
+    listed.write_text("C:\\data\\two\\x.jpg\none/x\n")
+    assert [entry.labels[1] for entry in load_voc(tree, "val")] == ["two", "one"]
+    assert [labels[1] for labels in load_boxes(tree, "val").labels] == ["two", "one"]
+    listed.write_text("x\n")
+    with pytest.raises(ValueError, match="several images called 'x'"):
+        load_voc(tree, "val")

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sightkit.datasets.labelled import LabelledImages
-from sightkit.datasets.parsing.files import entries_of, read_text
+from sightkit.datasets.parsing.files import entries_of, read_text, settle_splits
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _MOST_IDX_BYTES = 16 << 30
@@ -53,9 +53,9 @@ def is_idx_images(path: Path) -> bool:
 
 def idx_splits(folder: Path) -> dict[str, Path]:
     matches = ((_IDX_IMAGES.fullmatch(name), path) for name, path in entries_of(folder).items())
-    return {
-        re.split("[-_]", match[1])[-1]: path for match, path in matches if match and path.is_file()
-    }
+    return settle_splits(
+        [(re.split("[-_]", m[1])[-1], m[1], path) for m, path in matches if m and path.is_file()]
+    )
 
 
 def load_idx(
@@ -87,9 +87,13 @@ def cifar_splits(folder: Path) -> dict[str, list[Path]]:
     return {split: paths for split, paths in splits.items() if paths}
 
 
-def load_cifar(batches: Sequence[str | os.PathLike[str]]) -> LabelledImages:
+def load_cifar(
+    batches: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
+) -> LabelledImages:
     """CIFAR-10's or CIFAR-100's binary files. The latter give their fine labels."""
-    paths = [Path(batch) for batch in batches]
+    paths = [
+        Path(batch) for batch in ([batches] if isinstance(batches, str | os.PathLike) else batches)
+    ]
     records = []
     for path in paths:
         content = np.fromfile(path, np.uint8)

@@ -29,6 +29,7 @@ _CHANNEL = re.compile(r"\b(r|g|b|red|green|blue)\b")
 _HEADINGS = ("name", "class", "label", "class_name")
 _PADDING = " \t,;:|\"'()[]"
 _NUMBERED = re.compile(r"(\d+)\s*[,;:|\t](.*)")
+_SPACED = re.compile(r"(\d+) (.*)")
 
 
 class ClassList(NamedTuple):
@@ -77,7 +78,7 @@ class _Row(NamedTuple):
 
 def _without_header(lines: list[tuple[int, str]]) -> list[_Row]:
     """Where rows have colours or numbers, those before are a header. It may order the channels."""
-    rows = [_Row(line, *_parse(text)) for line, text in lines]
+    rows = _numbered_by_spaces([_Row(line, *_parse(text)) for line, text in lines])
     first = next((i for i, row in enumerate(rows) if row.colour), 0)
     if first and _TWO_LEVELS.search(lines[first - 1][1]):
         first -= 1  # A class with a faulty colour, to be reported.
@@ -92,6 +93,19 @@ def _without_header(lines: list[tuple[int, str]]) -> list[_Row]:
     return [
         row._replace(colour=row.colour and (row.colour[r], row.colour[g], row.colour[b]))
         for row in rows[first:]
+    ]
+
+
+def _numbered_by_spaces(rows: list[_Row]) -> list[_Row]:
+    """A name may start with a number, so "1 cat" is numbered only if all the others are too."""
+    headed = int(bool(rows) and " " in rows[0].name and not _SPACED.fullmatch(rows[0].name))
+    matches = [_SPACED.fullmatch(row.name) for row in rows[headed:] if row.number is None]
+    numbered = {int(match[1]): match[2] for match in matches if match}
+    if len(numbered) < max(2, len(rows) - headed):
+        return rows
+    return rows[:headed] + [
+        row._replace(number=number, name=name)
+        for row, (number, name) in zip(rows[headed:], numbered.items(), strict=True)
     ]
 
 

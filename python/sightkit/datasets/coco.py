@@ -23,6 +23,7 @@ from sightkit.datasets.parsing.files import IMAGE_FOLDERS, SPLIT_NAMES, entries_
 from sightkit.datasets.parsing.finder import Finder, path_parts
 from sightkit.datasets.parsing.names import class_name
 
+_LONGEST_SETTINGS = 1 << 16  # Characters. COCO's lists may come later in a longer file.
 _SPLIT = re.compile(rf"(?<![a-z])({'|'.join(sorted(SPLIT_NAMES))}|trainval)(\d*)(?![a-z])")
 _WITHOUT_BOXES = (".", "captions_", "image_info_", "panoptic_", "stuff_")
 _IMAGE_FOLDERS = (*IMAGE_FOLDERS, "data")
@@ -113,10 +114,15 @@ def coco_files(root: Path, kind: str = "instances") -> list[Path]:
         if name.endswith(".json") and not name.startswith(_WITHOUT_BOXES) and path.is_file()
     ]
     # A list of results, or some tool's settings, may lie beside them.
-    files = [path for path in files if read_text(path, 256).lstrip()[:1] != "["]
+    files = [path for path in files if _may_be_coco(read_text(path, _LONGEST_SETTINGS))]
     for hint in (kind, "annotations"):
         files = [path for path in files if hint in path.name.lower()] or files
     return files
+
+
+def _may_be_coco(start: str) -> bool:
+    has_lists = len(start) == _LONGEST_SETTINGS or re.search('(?i)"(images|annotations)"', start)
+    return bool(has_lists) and start.lstrip()[:1] != "["
 
 
 def coco_splits(root: Path, kind: str = "instances") -> dict[str, Path]:

@@ -5,7 +5,13 @@ import re
 from pathlib import Path
 
 from sightkit.datasets.labelled import LabelledImages
-from sightkit.datasets.parsing.files import IMAGE_FOLDERS, IMAGE_SUFFIXES, SPLIT_NAMES, entries_of
+from sightkit.datasets.parsing.files import (
+    IMAGE_FOLDERS,
+    IMAGE_SUFFIXES,
+    SPLIT_NAMES,
+    entries_of,
+    settle_splits,
+)
 from sightkit.datasets.parsing.names import clean_name
 
 _SYSTEM_NAMES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin"}
@@ -46,8 +52,8 @@ def load_folders(root: str | os.PathLike[str]) -> LabelledImages:
     """List `root/<class>/...`: each folder in `root` is a class, with all the images below it."""
     files, folders = _list(Path(root))
     if splits := folder_splits(Path(root)):
-        names = ", ".join(folder.name for folder in splits.values())
-        raise ValueError(f"{root} holds splits ({names}), not classes; give one of those folders")
+        found = ", ".join(folder.name for folder in splits.values())
+        raise ValueError(f"{root} holds splits ({found}), not classes; give one of those folders")
     data = LabelledImages()
     for path in files:
         data.ignored[path] = "not in a class folder" if _is_image(path) else "not an image file"
@@ -61,6 +67,12 @@ def load_folders(root: str | os.PathLike[str]) -> LabelledImages:
         raise ValueError(
             f"found no class folders with images in {root}; expected {root}/<class>/<image>"
         )
+    if len(names := {label.lower() for label in data.labels}) > 1 and names <= SPLIT_NAMES:
+        tables = [path for path in files if path.suffix.lower() == ".csv"]
+        raise ValueError(
+            f"{root} holds splits ({', '.join(sorted(names))}) without class folders; give a CSV "
+            "file of labels" + "".join(f", such as {table}" for table in tables[-1:])
+        )
     return data
 
 
@@ -68,7 +80,7 @@ def folder_splits(root: Path) -> dict[str, Path]:
     """Folders such as "train" and "seg_test" of class folders, beside another split or alone."""
     folders = _list(root)[1]
     words = ((SPLIT_NAMES & set(re.split("[^a-z]", f.name.lower())), f) for f in folders)
-    named = {min(found): folder for found, folder in words if found}
+    named = settle_splits([(min(found), f.name.lower(), f) for found, f in words if found])
     splits = {name: folder for name, folder in named.items() if _list(folder)[1]}
     return splits if len(named) >= min(2, len(folders)) else {}
 

@@ -13,18 +13,17 @@ from sightkit.datasets.folders import folder_splits, load_folders
 from sightkit.datasets.keypoints import KeypointImages, load_coco_keypoints
 from sightkit.datasets.labelled import LabelledImages
 from sightkit.datasets.masked import MaskedImages
-from sightkit.datasets.parsing.files import entries_of
+from sightkit.datasets.parsing.files import OTHER_TEST_NAMES, VALIDATION_NAMES, entries_of
 from sightkit.datasets.table import load_csv
 from sightkit.io.masks import ColourCode, check_colour_code
 
 Data = TypeVar("Data", LabelledImages, BoxedImages, KeypointImages, MaskedImages)
 Listed = TypeVar("Listed", BoxedImages, KeypointImages)
 
-_VALIDATION = ("val", "valid", "validation")
-_SYNONYMS = {"test": ("t10k",)} | dict.fromkeys(_VALIDATION, _VALIDATION)
+_SYNONYMS = {"test": ("t10k",)} | dict.fromkeys(VALIDATION_NAMES, VALIDATION_NAMES)
 _STAND_INS = {
     "train": ("training", "trainval"),
-    "test": ("testing", *_VALIDATION),
+    "test": ("testing", *VALIDATION_NAMES, *OTHER_TEST_NAMES),
 }
 
 
@@ -202,7 +201,7 @@ def _load_whole(path: Path, tags: bool) -> LabelledImages:
     if binary.is_idx_images(path):
         return binary.load_idx(path)
     if path.suffix.lower() == ".bin":
-        return binary.load_cifar([path])
+        return binary.load_cifar(path)
     if path.suffix.lower() in (".csv", ".tsv", ".txt"):
         return load_csv(path, tags=tags)
     raise ValueError(f"{path} is not a folder, a CSV file, a file of IDX images or a CIFAR batch")

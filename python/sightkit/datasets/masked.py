@@ -2,25 +2,24 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from sightkit._base.masks import VOID
-from sightkit._base.parallel import map_items
 from sightkit.datasets import voc
-from sightkit.datasets.class_lists import ClassList, find_class_list
+from sightkit.datasets.class_lists import find_class_list
 from sightkit.datasets.folders import find_images, image_folder, named_splits
+from sightkit.datasets.mask_colours import find_code, has_fixed_numbers
 from sightkit.datasets.parsing.files import entries_of
 from sightkit.datasets.parsing.finder import Finder
-from sightkit.datasets.parsing.names import name_key
-from sightkit.io.masks import Colour, ColourCode, MaskFile, read_painting, standard_code
+from sightkit.datasets.parsing.names import bare_path
+from sightkit.io.masks import ColourCode, MaskFile
 
 _MASK_FOLDERS = ("segmentationclass", "masks", "mask", "scribbles", "labels", "annotations", "gt")
 _MARKS = "mask|masks|label|labels|gt|seg|scribbles|l"
 _MARKED = re.compile(rf"(?<![^/])(?:{_MARKS})[-_]|[-_. ](?:{_MARKS})$")
-_BLACK, _WHITE = (0, 0, 0), (255, 255, 255)
 
 
 @dataclass(eq=False)
@@ -119,8 +118,8 @@ def load_place(place: Place, colors: ColourCode | None) -> MaskedImages:
         return sorted({*paths, *(path for one in others for path in _pair_files(one, {}).values())})
 
     listed = find_class_list(place.masks, place.images.parent, place.root)
-    data.colors = _find_code(paths, listed, of_all_splits) if colors is None else colors
-    if _has_fixed_numbers(data.colors, listed):
+    data.colors = find_code(paths, listed, of_all_splits) if colors is None else colors
+    if has_fixed_numbers(data.colors, listed):
         data.names = (
             listed.names if listed else dict(voc.CLASS_NAMES if voc.is_voc(place.root) else {})
         )
@@ -152,8 +151,7 @@ def _pair_files(place: Place, ignored: dict[Path, str]) -> dict[Path, Path]:
         if (bare := _MARKED.sub("", name)) in images or (bare := name.rpartition(".")[0]) in images:
             masks[bare] += masks.pop(name)
     if place.image_set:
-        firsts = {name: paths[0] for name, paths in images.items()}
-        images = {name: images[name] for name in voc.read_set(place.root, place.image_set, firsts)}
+        images = {name: images[name] for name in voc.read_set(place.root, place.image_set, images)}
     else:
         lone = (path for name, paths in masks.items() if name not in images for path in paths)
         ignored |= dict.fromkeys(lone, "a mask without an image")
@@ -172,79 +170,5 @@ def _pair_files(place: Place, ignored: dict[Path, str]) -> dict[Path, Path]:
 def _by_name(folder: Path, ignored: dict[Path, str]) -> dict[str, list[Path]]:
     files = defaultdict(list)
     for path in find_images(folder, ignored):
-        files[name_key(path.relative_to(folder).with_suffix("").as_posix())].append(path)
+        files[bare_path(path, folder)].append(path)
     return files
-
-
-class _Seen(NamedTuple):
-    """What a set of masks holds."""
-
-    numbered: set[tuple[int, Colour | None]]  # Grey levels and palette indices, with their colours.
-    painted: set[Colour | None]  # The colours of the other files.
-
-    @property
-    def colours(self) -> set[Colour]:
-        return {c for c in self.painted | {colour for _, colour in self.numbered} if c is not None}
-
-    @property
-    def is_binary(self) -> bool:
-        """White would mean "ignore", and leave a single class."""
-        is_void = _WHITE in self.painted or (VOID, _WHITE) in self.numbered
-        return is_void and self.colours == {_BLACK, _WHITE}
-
-    @property
-    def is_numbered(self) -> bool:
-        """Whether each file can be read by itself. Tools that shrink a PNG renumber its palette."""
-        if self.is_binary or (code := standard_code(self.painted)) is None:
-            return False
-        pairs = self.numbered | {(code[c], c) for c in self.painted if c is not None}
-        pairs = {(n, c) for n, c in pairs if n != VOID and c not in (None, _BLACK, (n, n, n))}
-        return len(pairs) == len(dict(pairs)) == len({colour for _, colour in pairs})
-
-
-def _look_at(paths: list[Path]) -> _Seen:
-    seen = _Seen(set(), set())
-    for is_numbered, colours in map_items(_colours_in, paths, "Checking masks"):
-        if is_numbered:
-            seen.numbered.update(colours.items())
-        else:
-            seen.painted.update(colours.values())
-    return seen
-
-
-def _colours_in(path: Path) -> tuple[bool, dict[int, Colour | None]]:
-    painting = read_painting(path, str(path))
-    return painting.is_numbered, painting.colours()
-
-
-def _find_code(
-    paths: list[Path], listed: ClassList | None, of_all_splits: Callable[[], list[Path]]
-) -> ColourCode | None:
-    """None if the masks hold class numbers."""
-    seen = _look_at(paths)
-    if listed and listed.colors:
-        is_grey = all(r == g == b for r, g, b in seen.colours)
-        if listed.colors.keys() >= seen.colours or (seen.painted and not is_grey):
-            return listed.colors
-    if seen.is_numbered:
-        return None
-    if (everywhere := of_all_splits()) != sorted(paths):
-        seen = _look_at(everywhere)  # So that a class has one number in all of them.
-        if seen.is_numbered:
-            return None
-    if not seen.is_binary and (code := standard_code({*seen.colours})):
-        return code
-    if len(seen.colours) > VOID:
-        raise ValueError(
-            f"{paths[0]} and the other masks have {len(seen.colours):,} colours in all; "
-            "there can be up to 255 classes, each with one colour"
-        )
-    return {colour: number for number, colour in enumerate(sorted(seen.colours))}
-
-
-def _has_fixed_numbers(colors: ColourCode | None, listed: ClassList | None) -> bool:
-    """As against numbers that only come from sorting the colours."""
-    if colors is None:
-        return True
-    known = (listed and listed.colors, {_BLACK: 0, _WHITE: 1}, standard_code({*colors}))
-    return colors in known

@@ -8,9 +8,11 @@ from sightkit.datasets.labelled import LabelledImages
 from sightkit.datasets.parsing.files import IMAGE_SUFFIXES, read_text
 from sightkit.datasets.parsing.finder import Finder, path_parts
 from sightkit.datasets.parsing.names import check_length, commonest_spellings, folded
-from sightkit.datasets.parsing.rows import SEPARATORS, Row, check_quotes, column_key, parse_rows
+from sightkit.datasets.parsing.rows import SEPARATORS, Row, column_key, parse_rows
+from sightkit.io.tables import unescaped
 
 _MOST_MISSING_CELLS = 50_000_000  # Short rows are filled up to the longest.
+_LINES_TRIED = 2000  # To find the separator.
 _LABEL_NAMES = {
     "label",
     "labels",
@@ -23,16 +25,8 @@ _LABEL_NAMES = {
     "classname",
 }
 _GROUP_NAMES = {"group", "groups", "groupid"}
-_MARKS = {
-    "1": True,
-    "true": True,
-    "yes": True,
-    "x": True,
-    "0": False,
-    "false": False,
-    "no": False,
-    "": False,
-}
+_MARKS = dict.fromkeys(("1", "1.0", "true", "yes", "x"), True)
+_MARKS |= dict.fromkeys(("0", "0.0", "false", "no", ""), False)
 
 
 def load_csv(path: str | os.PathLike[str], *, tags: bool = False) -> LabelledImages:
@@ -49,6 +43,8 @@ def load_csv(path: str | os.PathLike[str], *, tags: bool = False) -> LabelledIma
         i for i in range(len(header)) if i not in (at, group) and any(cells[i] for _, cells in rows)
     ]
     named = [i for i in used if keys[i] in _LABEL_NAMES]
+    if not tags:
+        named = [i for i in named if keys[i] == "label"] or named
     are_marks = (
         tags
         and len(used) > len(named)
@@ -115,18 +111,16 @@ def _split_tags(cell: str) -> list[str]:
 
 def _read_rows(path: Path) -> list[Row]:
     text = read_text(path)
+    start = "\n".join(text.split("\n", _LINES_TRIED)[:_LINES_TRIED])
 
-    def fit(reading: tuple[str, list[Row]]) -> tuple[int, int]:
+    def fit(separator: str) -> tuple[int, int]:
         """Under the right separator, paths stand alone in their cells, beside something else."""
-        _, rows = reading
-        names = [
-            cell for _, cells in rows if len(cells) > 1 for cell in cells if _is_image_name(cell)
-        ]
+        rows = (cells for _, cells in parse_rows(start, separator) if len(cells) > 1)
+        names = [cell for cells in rows for cell in cells if _is_image_name(cell)]
         return len(names), -sum(map(len, names))
 
-    separator, rows = max(((mark, parse_rows(text, mark)) for mark in SEPARATORS), key=fit)
-    check_quotes(path, text, separator)
-    return rows
+    rows = parse_rows(text, max(SEPARATORS, key=fit), path)
+    return [(line, list(map(unescaped, cells))) for line, cells in rows]
 
 
 def _split(path: Path) -> tuple[list[str], list[Row], int]:

@@ -2,6 +2,8 @@
 
 import math
 import os
+from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
@@ -15,7 +17,8 @@ from sightkit.datasets.folders import find_images, image_folder
 from sightkit.datasets.labelled import LabelledImages
 from sightkit.datasets.parsing.entries import as_flag
 from sightkit.datasets.parsing.files import entries_of, read_text
-from sightkit.datasets.parsing.names import class_name, name_key
+from sightkit.datasets.parsing.finder import DEEPEST, Finder, path_parts
+from sightkit.datasets.parsing.names import bare_path, class_name, name_key
 from sightkit.io.masks import read_mask
 
 _CLASSES = (
@@ -85,17 +88,24 @@ def load_voc(
             f"{root} is no VOC tree: it needs JPEGImages, and Annotations or SegmentationClass"
         )
     folders = entries_of(root)
-    images = {name_key(path.stem): path for path in find_images(folders["jpegimages"])}
-    annotations, classes, objects = (
-        {name_key(path.name): path for path in entries_of(folders.get(name, root / name)).values()}
-        for name in ("annotations", "segmentationclass", "segmentationobject")
-    )
-    names = list(images) if split is None else read_set(root, split, images)
+    top = folders["jpegimages"]
+    images = {bare_path(path, top): path for path in find_images(top)}
+    stems, finder = Counter(name.rpartition("/")[2] for name in images), Finder()
+
+    def file_of(name: str, folder: str, suffix: str) -> Path | None:
+        """In the image's own subfolder, or else directly in `folder` if that is unambiguous."""
+        place, parts = folders.get(folder, root / folder), f"{name}{suffix}".split("/")
+        if (path := finder.below(place, parts)) or not (path := finder.below(place, parts[-1:])):
+            return path
+        if stems[name.rpartition("/")[2]] > 1:
+            raise ValueError(f"cannot tell which of the images of its name {path} belongs to")
+        return path
+
     found = []
-    for name in names:
-        xml = annotations.get(f"{name}.xml")
+    for name in images if split is None else read_set(root, split, images):
+        xml = file_of(name, "annotations", ".xml")
         boxes, labels, difficult = read_objects(xml) if xml else ([], [], [])
-        masks = classes.get(f"{name}.png"), objects.get(f"{name}.png")
+        masks = (file_of(name, f"segmentation{kind}", ".png") for kind in ("class", "object"))
         corners = np.array(boxes, float).reshape(-1, 4)
         found.append(
             VocImage(images[name], corners, labels, np.array(difficult, bool), bool(xml), *masks)
@@ -137,24 +147,40 @@ def load_voc_tags(
     return data
 
 
-def read_set(root: Path, split: str | os.PathLike[str], images: dict[str, Path]) -> list[str]:
+def read_set(root: Path, split: str | os.PathLike[str], images: Collection[str]) -> list[str]:
+    """Those of `images`, which are `bare_path`s, that an image set lists."""
     splits = voc_splits(root)
     path = splits.get(str(split).lower(), Path(split))
     if not path.is_file():
         raise ValueError(
             f"{root} has no image set {str(split)!r}, only: {', '.join(splits) or 'none'}"
         )
+    by_stem = defaultdict(list)
+    for name in images:
+        by_stem[name.rpartition("/")[2]].append(name)
     names = []
     for number, line in enumerate(read_text(path).splitlines(), 1):
-        if text := name_key(line.strip()).replace("\\", "/").rpartition("/")[2]:
-            forms = (text, text.rpartition(".")[0], text.split()[0])
-            if (name := next((form for form in forms if form in images), None)) is None:
+        if parts := path_parts(name_key(line)):
+            *above, last = parts
+            forms = (last, last.rpartition(".")[0], *last.split()[:1])
+            stem = next((form for form in forms if form in by_stem), "")
+            if len(found := _ending_like([*above, stem], by_stem.get(stem, []), images)) != 1:
                 raise ValueError(
-                    f"{path}, line {number}: {image_folder(root).name} has no image "
-                    f"{line.strip()!r}"
+                    f"{path}, line {number}: {image_folder(root).name} has "
+                    f"{'several images called' if found else 'no image'} {line.strip()!r}"
                 )
-            names.append(name)
+            names += found
     return list(dict.fromkeys(names))
+
+
+def _ending_like(parts: list[str], namesakes: list[str], images: Collection[str]) -> list[str]:
+    """The image that is the longest end of a listed path, or else all that end in that path."""
+    if len(namesakes) < 2:
+        return namesakes
+    ends = ("/".join(parts[start:]) for start in range(len(parts))[-DEEPEST:])
+    if end := next((end for end in ends if end in images), None):
+        return [end]
+    return [name for name in namesakes if name.split("/")[-len(parts) :] == parts]
 
 
 def read_objects(path: Path) -> tuple[list[list[float]], list[str], list[bool]]:

@@ -7,7 +7,7 @@ from sightkit.datasets.boxed import BoxedImages
 from sightkit.datasets.folders import find_images, image_folder, named_splits
 from sightkit.datasets.parsing.files import entries_of
 from sightkit.datasets.parsing.finder import Finder
-from sightkit.datasets.parsing.names import commonest_spellings, folded, name_key
+from sightkit.datasets.parsing.names import bare_path, commonest_spellings, folded
 from sightkit.datasets.voc import read_objects, read_set, voc_splits
 
 _XML_FOLDERS = ("annotations", "annotation", "xmls", "xml", "labels")
@@ -29,9 +29,10 @@ def xml_splits(root: Path) -> dict[str, tuple[Path, Path | None]]:
 def load_voc_boxes(root: Path, image_set: Path | None = None) -> BoxedImages:
     """The annotated images. The classes are numbered from 1, in the order of their names."""
     data = BoxedImages()
-    files = _pair(image_folder(root), data.ignored)
+    top = image_folder(root)
+    files = _pair(top, data.ignored)
     if image_set:
-        images = {name_key(image.stem): image for image in files}
+        images = {bare_path(image, top): image for image in files}
         files = {images[name]: files[images[name]] for name in read_set(root, image_set, images)}
     # Nobody may have looked at such an image yet, so it cannot be taken for background.
     data.ignored |= {image: "no annotation" for image, xml in files.items() if not xml}

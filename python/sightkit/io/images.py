@@ -1,8 +1,9 @@
 """The one reader of images: a file, a PIL image or an array, as the picture that a viewer shows."""
 
 import os
-from collections.abc import Sequence
-from typing import Any, BinaryIO, TypeAlias
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -101,29 +102,32 @@ def check_images(images: Any) -> Sequence[Any]:
     return images  # type: ignore[no-any-return]
 
 
-def open_image(file: BinaryIO) -> Image.Image:
-    """Not yet decoded. Pillow limits the pixels, but buffers for a row grow with one side."""
-    image = Image.open(file, formats=_FORMATS)
-    if max(image.size) > _LONGEST_SIDE:
-        raise ValueError(f"a side has {max(image.size):,} pixels; the limit is {_LONGEST_SIDE:,}")
-    return image
-
-
-def _read_file(path: str | os.PathLike[str], max_side: int | None) -> Pixels:
+@contextmanager
+def opened(path: str | os.PathLike[str], kind: str = "image") -> Iterator[Image.Image]:
+    """Not yet decoded. Whatever fails in the block is reported as damage to the file."""
     with open(callers_path(path), "rb") as file:  # noqa: PTH123
         try:
-            image = open_image(file)
-            size = _fitted(image.size, max_side)
-            if size != image.size:
-                image.draft(None, size)
-            return _render(image, size)
+            image = Image.open(file, formats=_FORMATS)
+            # Pillow limits the pixels, but buffers for a row grow with one side.
+            if (side := max(image.size)) > _LONGEST_SIDE:
+                raise ValueError(f"a side has {side:,} pixels; the limit is {_LONGEST_SIDE:,}")
+            yield image
+            return
         except UnidentifiedImageError:
             cause = (
                 "it is not in an image format that Pillow decodes" if file.tell() else "it is empty"
             )
         except Exception as error:  # Pillow's decoders report damage under many types.
             cause = str(error) or type(error).__name__
-    raise UnreadableImageError(f"cannot read the image {os.fspath(path)}: {cause}")
+    raise UnreadableImageError(f"cannot read the {kind} {os.fspath(path)}: {cause}")
+
+
+def _read_file(path: str | os.PathLike[str], max_side: int | None) -> Pixels:
+    with opened(path) as image:
+        size = _fitted(image.size, max_side)
+        if size != image.size:
+            image.draft(None, size)
+        return _render(image, size)
 
 
 def _fitted(size: tuple[int, int], max_side: int | None) -> tuple[int, int]:

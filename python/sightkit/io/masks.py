@@ -8,12 +8,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps
 
 from sightkit._base.checks import check_whole
-from sightkit._base.dask.workplace import callers_path
 from sightkit._base.masks import VOID, LabelMap, check_label_map
-from sightkit.io.images import open_image
+from sightkit.io.images import opened
 
 Colour: TypeAlias = tuple[int, int, int]
 ColourCode: TypeAlias = Mapping[Colour, int]
@@ -31,11 +30,15 @@ class Painting(NamedTuple):
     palette: NDArray[np.uint8]  # The RGBA of each value.
     is_numbered: bool  # Whether the values are the file's own, and not made up for its colours.
 
-    def colours(self) -> dict[int, Colour | None]:
-        """Of each value that occurs. None is transparent."""
-        used = np.flatnonzero(np.bincount(_runs(self.values)[0]))
-        rows = zip(used.tolist(), self.palette[used].tolist(), strict=True)
-        return {value: (r, g, b) if alpha else None for value, (r, g, b, alpha) in rows}
+    def areas(self) -> dict[int, int]:
+        """The number of pixels of each value that occurs."""
+        areas = np.bincount(*_runs(self.values))
+        return {value: int(areas[value]) for value in np.flatnonzero(areas).tolist()}
+
+    def colour(self, value: int) -> Colour | None:
+        """None is transparent."""
+        r, g, b, alpha = self.palette[value].tolist()
+        return (r, g, b) if alpha else None
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,7 @@ def read_named_mask(source: Any, name: str, colors: ColourCode | None = None) ->
     painting = read_painting(source, name)
     if colors is None and painting.is_numbered:
         return painting.values
-    found = painting.colours()
+    found = {value: painting.colour(value) for value in painting.areas()}
     code = colors if colors is not None else standard_code(set(found.values()))
     if code is None:
         raise ValueError(
@@ -142,7 +145,8 @@ def standard_code(colours: set[Colour | None]) -> ColourCode | None:
 
 def read_painting(source: Any, name: str) -> Painting:
     if isinstance(source, str | os.PathLike):
-        source = _open(source)
+        with opened(source, "mask") as source:
+            source.load()
     if not isinstance(source, Image.Image):
         values = np.asarray(source)
         is_coloured = values.shape[2:] in [(3,), (4,)] and values.dtype == np.uint8 and values.size
@@ -168,17 +172,6 @@ def read_painting(source: Any, name: str) -> Painting:
             f"blends of the pixels beside them; {_ADVICE}"
         )
     return painting
-
-
-def _open(path: str | os.PathLike[str]) -> Image.Image:
-    with open(callers_path(path), "rb") as file:  # noqa: PTH123
-        try:
-            image = open_image(file)
-            image.load()
-        except Exception as error:  # Pillow's decoders report damage under many types.
-            cause = "it is no image" if isinstance(error, UnidentifiedImageError) else error
-            raise OSError(f"cannot read the mask {os.fspath(path)}: {cause}") from None
-    return image
 
 
 def _of_numbers(values: Any, name: str) -> Painting:

@@ -1,23 +1,30 @@
-"""The size of an image file, from its header."""
+"""The size of an image, without decoding it."""
 
 import os
-from pathlib import Path
 
-from PIL import ExifTags
+from PIL import ExifTags, Image
 
-from sightkit._base.dask.workplace import callers_path
-from sightkit.io.images import UnreadableImageError, open_image
+from sightkit.io.images import ImageSource, opened, read_image
 
 _SIDEWAYS = (5, 6, 7, 8)
+_PNG_ORIENTATION_MARKS = (b"eXIf", b"exif", b"XML:com.adobe.xmp")
 
 
-def upright_size(path: str | os.PathLike[str]) -> tuple[int, int]:
+def upright_size(source: ImageSource) -> tuple[int, int]:
     """The width and height of what `read_image` would give."""
-    try:
-        with Path(callers_path(path)).open("rb") as file, open_image(file) as image:
-            width, height = image.size
-            # Pillow gives a TIFF's size as it is once upright.
-            turn = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation)
-    except Exception as error:  # Pillow reports damage under many types.
-        raise UnreadableImageError(f"cannot read the image {os.fspath(path)}: {error}") from None
+    if not isinstance(source, str | os.PathLike):
+        height, width = read_image(source).shape[:2]
+        return width, height
+    with opened(source) as image:
+        width, height = image.size
+        turn = _may_be_turned(image) and image.getexif().get(ExifTags.Base.Orientation)
     return (height, width) if turn in _SIDEWAYS else (width, height)
+
+
+def _may_be_turned(image: Image.Image) -> bool:
+    """Pillow sizes a TIFF upright, and decodes a PNG to look for a tag after its pixels."""
+    if image.format != "PNG":
+        return image.format != "TIFF"
+    image.fp.seek(0)  # type: ignore[attr-defined]
+    content = image.fp.read()  # type: ignore[attr-defined]
+    return any(mark in content for mark in _PNG_ORIENTATION_MARKS)

@@ -1,5 +1,6 @@
 """Detections and objects of any shape, checked and joined into the tables of the protocols."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -107,6 +108,11 @@ def _number_labels(truth: NDArray[Any], found: NDArray[Any]) -> tuple[list[Any],
     labels = truth.tolist() + found.tolist()
     distinct = dict.fromkeys(labels)
     check_names(distinct, "label")
+    if len(truth) and len(found) and set(labels[: len(truth)]).isdisjoint(labels[len(truth) :]):
+        warnings.warn(
+            f"no detection has the label of any object: {labels[-1]!r} is not like {labels[0]!r}",
+            stacklevel=4,
+        )
     names = np.array(sorted(distinct)).tolist()
     numbers = {name: number for number, name in enumerate(names)}
     return names, np.fromiter(map(numbers.__getitem__, labels), np.int64, len(labels))

@@ -42,6 +42,11 @@ def top_k_accuracy(
             f"scores has shape {table.shape} for {truth.size} labels and {names.size} classes"
         )
     k, is_own = check_whole(k, "k", 1), names == truth[:, None]
+    if not is_own.any():
+        raise ValueError(
+            f"no label is among the classes: {truth[:1].tolist()[0]!r} is not like "
+            f"{names[:1].tolist()[0]!r}; name the columns of scores in `classes`"
+        )
     places = is_own.argmax(axis=1)[:, None]
     own = np.take_along_axis(table, places, 1)
     is_ahead = (table > own) | ((table == own) & (np.arange(len(names)) < places))

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from sightkit._base.boxes import Detections
 from sightkit._base.colours import colour
 from sightkit.io.images import read_image
+from sightkit.io.sizes import upright_size
 from sightkit.plot.canvas import PLAIN, bare_axes, matplotlib, short
-from sightkit.plot.tiles import LARGEST_SIDE, size_of
+from sightkit.plot.tiles import LARGEST_SIDE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -81,7 +82,7 @@ def poses(
 
 def _show(image: Any, ax: "Axes | None") -> "Axes":
     """Whole numbers lie on the edges of pixels, as they do in boxes."""
-    pixels, (width, height) = read_image(image, LARGEST_SIDE), size_of(image)
+    pixels, (width, height) = read_image(image, LARGEST_SIDE), upright_size(image)
     ax = bare_axes(ax)
     ax.imshow(pixels, "gray", vmin=0, vmax=255, extent=(0, width, height, 0))
     ax.autoscale(False)

@@ -11,8 +11,9 @@ from sightkit._base.colours import colour
 from sightkit._base.masks import VOID, LabelMap, check_label_map
 from sightkit.io.images import read_image
 from sightkit.io.masks import Colour, ColourCode, check_mask_size
+from sightkit.io.sizes import upright_size
 from sightkit.plot.canvas import add_legend, bare_axes, matplotlib, short
-from sightkit.plot.tiles import LARGEST_SIDE, size_of
+from sightkit.plot.tiles import LARGEST_SIDE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,7 +34,7 @@ def overlay(
 
     `names` and `colors` are as a segmenter's `names_` and `colors_`.
     """
-    labels, (width, height) = check_label_map(labels, "labels"), size_of(image)
+    labels, (width, height) = check_label_map(labels, "labels"), upright_size(image)
     check_mask_size(labels.shape, "labels", (height, width), "the image")
     picture, palette = Image.fromarray(read_image(image, LARGEST_SIDE)), class_palette(colors)
     ax, patch = bare_axes(ax), matplotlib("patches").Patch

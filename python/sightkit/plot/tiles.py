@@ -1,7 +1,6 @@
 """Small pictures with captions. A plot lays them out on one `ax`, and a report on its page."""
 
 import math
-import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -44,13 +43,6 @@ class CloseUp(NamedTuple):
         return (coordinates - np.tile(self.corner, coordinates.shape[-1] // 2)) * self.zoom
 
 
-def size_of(image: Any) -> tuple[int, int]:
-    if isinstance(image, str | os.PathLike):
-        return upright_size(image)
-    height, width = read_image(image).shape[:2]
-    return width, height
-
-
 def zoomed(pixels: Pixels, box: Sequence[float], side: int) -> Image.Image:
     """That part of the image, in colour, with a longer side of `side`."""
     x0, y0, x1, y1 = box
@@ -74,7 +66,7 @@ def close_ups(
     """
 
     def cut(position: int) -> list[CloseUp]:
-        size = np.array(size_of(images[position]), float)
+        size = np.array(upright_size(images[position]), float)
         windows = [_window(box, size) for own, box in places if own == position]
         zooms = [side / float(np.max(high - low)) for low, high in windows]
         pixels = read_image(images[position], math.ceil(size.max() * max(zooms)))

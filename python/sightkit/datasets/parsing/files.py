@@ -1,6 +1,8 @@
 """The text of a file, the entries of a folder, and the names that layouts give them."""
 
 import json
+import os
+from collections import Counter
 from pathlib import Path
 
 # The last row holds formats that we cannot decode. They count, so that they are reported.
@@ -13,7 +15,11 @@ IMAGE_SUFFIXES = frozenset(
     for suffix in row.split()
 )
 IMAGE_FOLDERS = ("images", "jpegimages")
-SPLIT_NAMES = frozenset({"train", "training", "test", "testing", "val", "valid", "validation"})
+VALIDATION_NAMES = ("val", "valid", "validation")
+OTHER_TEST_NAMES = ("eval", "evaluation", "holdout", "dev")
+SPLIT_NAMES = frozenset(
+    {"train", "training", "test", "testing", *VALIDATION_NAMES, *OTHER_TEST_NAMES}
+)
 
 
 def read_text(path: Path, most: int = -1) -> str:
@@ -31,4 +37,12 @@ def read_text(path: Path, most: int = -1) -> str:
 
 def entries_of(folder: Path) -> dict[str, Path]:
     """By name in lower case, for layouts that people spell in either."""
-    return {path.name.lower(): path for path in sorted(folder.iterdir())} if folder.is_dir() else {}
+    if not folder.is_dir() or (os.access(folder, os.X_OK) and not os.access(folder, os.R_OK)):
+        return {}  # Folders above a data set, such as /home, may only let us pass.
+    return {path.name.lower(): path for path in sorted(folder.iterdir())}
+
+
+def settle_splits(claims: list[tuple[str, str, Path]]) -> dict[str, Path]:
+    """From (split, full name, path). Several that claim one split go by their full names."""
+    rivals = Counter(split for split, _ in {claim[:2] for claim in claims})
+    return {split if rivals[split] == 1 else name: path for split, name, path in claims}

@@ -7,7 +7,7 @@ from pathlib import Path
 from sightkit.datasets.parsing.files import IMAGE_FOLDERS
 from sightkit.datasets.parsing.names import name_key
 
-_DEEPEST = 100  # The folders at the end of a path that are looked at.
+DEEPEST = 100  # The folders at the end of a path that are looked at.
 
 
 def path_parts(name: str) -> list[str]:
@@ -24,7 +24,7 @@ class Finder:
 
     def find(self, name: str, folders: Sequence[Path]) -> Path | None:
         """The whole of `name` in one of `folders`, or else the longest end of it that is there."""
-        parts = path_parts(name)[-_DEEPEST:]
+        parts = path_parts(name)[-DEEPEST:]
         for start in range(len(parts)):
             for folder in folders:
                 if found := self.below(folder, parts[start:]):

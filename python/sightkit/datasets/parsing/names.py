@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from pathlib import Path
 
 _LONGEST_NAME = 1000
 _RAW_BYTES = re.compile("[\udc80-\udcff]+")
@@ -41,3 +42,8 @@ def commonest_spellings(names: Iterable[str]) -> dict[str, str]:
 
 def name_key(name: str) -> str:
     return clean_name(name).casefold()
+
+
+def bare_path(path: Path, top: Path) -> str:
+    """What pairs an image with its annotations: its path below `top`, without the suffix."""
+    return name_key("/".join((*path.parts[len(top.parts) : -1], path.stem)))

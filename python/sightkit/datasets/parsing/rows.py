@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from functools import partial
 from pathlib import Path
 
 from sightkit.datasets.parsing.names import clean_name
@@ -11,31 +12,27 @@ SEPARATORS = ",;\t|"
 Row = tuple[int, list[str]]  # With its line number.
 
 
-def parse_rows(text: str, separator: str, strict: bool = False) -> list[Row]:
-    reader = csv.reader(
-        io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
-    )
-    rows: list[Row] = []
+def parse_rows(text: str, separator: str, path: Path | None = None) -> list[Row]:
+    """With the file's `path`, a quote that never closes is an error, since it hides rows."""
+    lines = io.StringIO(text + "\n\n").readlines()
+    read = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    reader, rows, done = read(lines), list[Row](), 0
     try:
         for cells in reader:
-            rows.append(
-                (reader.line_num, [clean_name(cell.replace("\0", "").strip()) for cell in cells])
-            )
+            if path and reader.line_num > done + 1:  # Spaces after a closing quote are harmless.
+                next(
+                    read([re.sub('" +', '"', "".join(lines[done : reader.line_num]))], strict=True)
+                )
+            done = reader.line_num
+            if any(cells := [clean_name(cell.replace("\0", "").strip()) for cell in cells]):
+                rows.append((done, cells))
     except csv.Error as error:
-        # Spaces after a closing quote are harmless, but a quote that never closes hides rows.
-        if strict and "expected after" not in str(error):
+        if path:
             cause = "a quote is not closed"
             if "field limit" in str(error):
                 cause += f", or a cell has more than {csv.field_size_limit():,} characters"
-            raise ValueError(f"line {rows[-1][0] + 1 if rows else 1}: {cause}") from None
-    return [(line, cells) for line, cells in rows if any(cells)]
-
-
-def check_quotes(path: Path, text: str, separator: str) -> None:
-    try:
-        parse_rows(text, separator, strict=True)
-    except ValueError as error:
-        raise ValueError(f"{path}, {error}") from None
+            raise ValueError(f"{path}, line {done + 1}: {cause}") from None
+    return rows
 
 
 def column_key(name: str) -> str:

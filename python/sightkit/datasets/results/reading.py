@@ -17,7 +17,7 @@ from sightkit.datasets.parsing.entries import Entry, as_corners, as_number, read
 from sightkit.datasets.parsing.files import read_text
 from sightkit.datasets.parsing.finder import path_parts
 from sightkit.datasets.parsing.names import class_name, folded, name_key
-from sightkit.datasets.parsing.rows import SEPARATORS, check_quotes, column_key, parse_rows
+from sightkit.datasets.parsing.rows import SEPARATORS, column_key, parse_rows
 from sightkit.datasets.results.writing import RESULT_COLUMNS
 from sightkit.io.tables import unescaped
 
@@ -101,12 +101,11 @@ def _read_table(path: Path) -> Iterator[tuple[int, Entry]]:
     """The rows below the header, with the keys of COCO's results."""
     lines = read_text(path).split("\n")
     at, separator, fields = _find_header(path, lines)
-    check_quotes(path, "\n".join(lines), separator)
-    for line, cells in parse_rows("\n".join(lines[at:]), separator)[1:]:
+    for line, cells in parse_rows("\n" * at + "\n".join(lines[at:]), separator, path)[1:]:
         if any(cells[len(fields) :]):
-            raise ValueError(f"{path}, line {at + line}: there are more cells than names")
+            raise ValueError(f"{path}, line {line}: there are more cells than names")
         if sum(map(bool, cells)) > 1 and _fields(cells) != fields:  # A remark has one cell.
-            yield at + line, dict(zip(fields, map(unescaped, cells), strict=False))
+            yield line, dict(zip(fields, map(unescaped, cells), strict=False))
 
 
 def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:

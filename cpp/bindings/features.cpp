@@ -7,6 +7,7 @@
 #include "sightkit/features/lbp.h"
 #include "sightkit/features/patches.h"
 #include "sightkit/features/resize.h"
+#include "sightkit/match/correlation.h"
 
 namespace sightkit::bindings {
 namespace {
@@ -78,6 +79,12 @@ void bind_features(py::module_& module) {
   module.def("filter_bank", as_numpy(filter_bank));
   module.def("deskew", rows_of<deskew>);
   module.def("resize", rows_of<resize, int, int, int>);
+  module.def("match_template", [](const ImageView& image, const ImageView& pattern) {
+    check_fit(image, pattern);
+    py::array_t<float> scores({image.height - pattern.height + 1, image.width - pattern.width + 1});
+    without_gil([&, out = scores.mutable_data()] { match_template(image, pattern, out); });
+    return scores;
+  });
   bind_lbp(module);
 }
 

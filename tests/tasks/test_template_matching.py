@@ -22,6 +22,7 @@ def resized(pixels, side):
     return np.asarray(Image.fromarray(pixels).resize((side, side), Image.Resampling.LANCZOS))
 
 
+@pytest.mark.usefixtures("every_level")
 @given(st.data(), st.sampled_from([(), (3,)]), st.sampled_from([1, 2, 256]), st.integers(0, 99))
 def test_any_shapes_match_the_definition(data, channels, levels, seed):
     size = data.draw(st.tuples(st.integers(1, 40), st.integers(1, 40)))
@@ -87,6 +88,7 @@ def test_flat_images_and_templates_score_zero(flat):
         assert found.score == len(found.matches(0)) == 0
 
 
+@pytest.mark.usefixtures("every_level")
 @pytest.mark.parametrize("side", [3, 7, 20, 90])
 @pytest.mark.parametrize("level", [0, 254])
 def test_nearly_flat_areas_beside_high_contrast(side, level):

@@ -1,37 +1,18 @@
-"""Finds a template in an image by normalised correlation (Lewis, "Fast Template Matching", 1995).
+"""Finds a template in an image, at one scale or several. `match/correlation.h` gives the scores."""
 
-With each channel's mean taken from the template t and from the window w under it,
-
-    score = t·w / (‖t‖ ‖w‖),  or 0 where either is flat.
-
-As t sums to zero, t·w needs no window means, and is one correlation: it is done by FFT, a tile at a
-time. ‖w‖ comes from sums in integers. In floats it would be rounding noise on flat areas, and
-dividing by that gives high scores where there is nothing.
-"""
-
-import math
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy import fft
+from numpy.typing import ArrayLike
 
 from sightkit import _native
 from sightkit._base.boxes import Detections, suppress
 from sightkit._base.checks import check_number
-from sightkit._base.parallel import map_items
 from sightkit._base.rows import Doubles, Floats
 from sightkit.features.resizing import with_channels
 from sightkit.io.images import ImageSource, Pixels, read_image, resized
-
-_TILE_SIDE = 384  # A tile this large stays in the cache.
-_TEMPLATES_PER_TILE = 4  # Along a side. Tiles overlap by one template, and that work is done twice.
-_PIXELS_WORTH_THREADS = 100_000
-# Measured on stripes of full contrast, t·w in float32 errs by half this × ‖t‖ × √(its pixels).
-_FLOAT32_ERROR = 2e-4
-_SCORE_TOLERANCE = 0.01
 
 
 class _Peaks(NamedTuple):
@@ -105,7 +86,7 @@ def match_template(
     pixels, pattern = with_channels(pixels, color), with_channels(pattern, color)
     best, others = None, list[_Peaks]()
     for (width, height), scale in _sizes(pixels, pattern, scales).items():
-        scores = _score_map(pixels, resized([pattern], (width, height), color)[0])
+        scores = _native.core.match_template(pixels, resized([pattern], (width, height), color)[0])
         y, x = divmod(int(scores.argmax()), scores.shape[1])
         box = np.array([x, y, x + width, y + height], np.float64)
         match = TemplateMatch(box, float(scores[y, x]), scale, scores, others)
@@ -136,103 +117,3 @@ def _sizes(pixels: Pixels, pattern: Pixels, scales: ArrayLike) -> dict[tuple[int
             f"{scaled}; give the image first, or shrink the template with scales"
         )
     return sizes
-
-
-def _score_map(pixels: Pixels, pattern: Pixels) -> Floats:
-    image, template = (np.atleast_3d(p).transpose(2, 0, 1) for p in (pixels, pattern))
-    (_, height, width), (_, all_rows, all_columns) = template.shape, image.shape
-    scores = np.zeros((all_rows - height + 1, all_columns - width + 1), np.float32)
-    weights = template.astype(np.float64, order="C")
-    weights -= weights.mean(axis=(1, 2), keepdims=True)
-    if not weights.any():
-        return scores
-    weights *= math.sqrt(height * width / np.square(weights).sum())
-    shape = _tile_side(all_rows, height), _tile_side(all_columns, width)
-    rows, columns = shape[0] - height + 1, shape[1] - width + 1
-    spectrum = _spectrum(weights.astype(np.float32), shape).conj()
-    least_spread = _FLOAT32_ERROR / _SCORE_TOLERANCE * height * width
-
-    def score_tile(corner: tuple[int, int]) -> None:
-        y, x = corner
-        tile = np.ascontiguousarray(image[:, y : y + shape[0], x : x + shape[1]])
-        spreads = _spreads(tile, height, width)
-        if spreads.min() >= least_spread:
-            products = _correlate(tile, spectrum, shape, len(spreads))
-        else:  # A nearly flat window would magnify float32's error.
-            products = _correlate(tile, _spectrum(weights, shape).conj(), shape, len(spreads))
-        part = scores[y : y + rows, x : x + columns]
-        np.divide(products[:, : part.shape[1]], spreads, out=part)
-        part.clip(-1, 1, out=part)
-
-    corners = product(range(0, len(scores), rows), range(0, scores.shape[1], columns))
-    list(map_items(score_tile, list(corners), "Matching the template"))
-    return scores
-
-
-def _tile_side(image: int, template: int) -> int:
-    """A fast length for the FFT, such that equal tiles cover the image with little to spare."""
-    places = image - template + 1
-    tiles = math.ceil(places / (max(_TILE_SIDE, _TEMPLATES_PER_TILE * template) - template))
-    return int(fft.next_fast_len(math.ceil(places / tiles) + template - 1, real=True))
-
-
-def _workers(shape: tuple[int, int]) -> int:
-    return _native.core.num_threads() if math.prod(shape) >= _PIXELS_WORTH_THREADS else 1
-
-
-def _spectrum(planes: NDArray[Any], shape: tuple[int, int]) -> Any:
-    """An axis at a time, so that the rows of padding are not transformed."""
-    workers = _workers(shape)
-    along_rows = fft.rfft(planes, shape[1], workers=workers)
-    return fft.fft(along_rows, shape[0], axis=1, overwrite_x=True, workers=workers)
-
-
-def _correlate(tile: Pixels, spectrum: Any, shape: tuple[int, int], rows: int) -> Any:
-    """The first rows of the circular correlation, summed over channels, in `spectrum`'s type."""
-    # Centring changes no product, and lessens the rounding.
-    products = _spectrum(np.subtract(tile, 128, dtype=spectrum.real.dtype), shape)
-    workers = _workers(shape)
-    products *= spectrum
-    for channel in products[1:]:
-        products[0] += channel
-    along_rows = fft.ifft(products[0], axis=0, overwrite_x=True, workers=workers)
-    return fft.irfft(along_rows[:rows], shape[1], workers=workers)
-
-
-def _spreads(tile: Pixels, height: int, width: int) -> Floats:
-    """√(height × width) ‖w‖ for each window, and infinity for a flat one."""
-    channels, rows, columns = tile.shape
-    count = height * width
-    kind = np.uint32 if count * channels * 255**2 < 2**32 else np.uint64
-    planes: NDArray[Any] = tile.reshape(channels, -1).astype(kind)
-
-    def window_sums(plane: NDArray[Any]) -> Doubles:
-        return _run_sums(_run_sums(plane, height, columns), width, 1).astype(np.float64)
-
-    variances = window_sums(np.einsum("ci,ci->i", planes, planes))
-    variances *= count
-    for plane in planes:
-        sums = window_sums(plane)
-        variances -= np.square(sums, out=sums)
-    spreads = np.full((rows - height + 1, columns), np.inf, np.float32)
-    flattened = spreads.ravel()[: len(variances)]
-    flattened[:] = variances
-    # One pixel off by one level gives count − 1, which is far above float64's error.
-    flattened[flattened < count / 4] = np.inf
-    return np.sqrt(spreads, out=spreads)[:, : columns - width + 1]
-
-
-def _run_sums(values: NDArray[Any], length: int, stride: int) -> NDArray[Any]:
-    """The sum of `length` values, `stride` apart, from each start.
-
-    Doubling the runs takes a few vectorised additions, which beat one serial `cumsum`.
-    """
-    sums, run = values, 1
-    for digit in f"{length:b}"[1:]:
-        sums = sums[: -run * stride] + sums[run * stride :]
-        run *= 2
-        if digit == "1":
-            sums = sums[:-stride]
-            sums += values[run * stride :]
-            run += 1
-    return sums

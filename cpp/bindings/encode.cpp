@@ -1,5 +1,6 @@
 #include "bindings/arrays.h"
 #include "sightkit/encode/encoder.h"
+#include "sightkit/encode/roots.h"
 
 namespace sightkit::bindings {
 
@@ -30,6 +31,7 @@ void bind_encode(py::module_& module) {
         return to_numpy(without_gil(
             [&] { return encoder.pool(descriptors, xy, cell_of, cells, width, height); }));
       });
+  module.def("rooted_moments", as_numpy(rooted_moments));
 }
 
 }  // namespace sightkit::bindings

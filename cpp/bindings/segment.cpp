@@ -1,10 +1,12 @@
 #include "bindings/arrays.h"
+#include "sightkit/segment/confusion.h"
 #include "sightkit/segment/snap.h"
 #include "sightkit/segment/summary.h"
 
 namespace sightkit::bindings {
 
 void bind_segment(py::module_& module) {
+  module.def("count_confusion", as_numpy(count_confusion));
   module.def("snap_regions", as_numpy(snap_regions));
   module.def("summarize_regions", [](const ImageView& image,
                                      const MatrixView<std::int32_t>& regions, Index count) {

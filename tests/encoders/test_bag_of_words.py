@@ -133,3 +133,12 @@ def test_llc_pools_a_pyramid_by_its_maxima():
     model = BagOfWords(DenseSIFT(), 20, levels=1, coding="llc", weighting="counts")
     cells = model.fit_transform(IMAGES).reshape(len(IMAGES), 5, 20)
     assert_array_equal(cells[:, 0], cells[:, 1:].max(axis=1))
+
+
+def test_the_coding_may_change_after_fitting():
+    model = BagOfWords(DenseSIFT(), 8, random_state=0)
+    model.fit_transform(iter(IMAGES))
+    soft = BagOfWords(DenseSIFT(), 8, coding="soft", random_state=0).fit_transform(IMAGES)
+    assert_array_equal(model.set_params(coding="soft").transform(IMAGES), soft)
+    with pytest.raises(ValueError, match="call fit again"):
+        model.set_params(weighting="tfidf").transform(IMAGES)

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.pipeline import make_pipeline
 
 from sightkit import (
     GIST,
@@ -179,3 +180,16 @@ def test_a_row_does_not_depend_on_the_other_images(model):
     together = model.fit(images).transform(images)
     for i in (0, 1, 2, 299, 599):
         assert_array_equal(together[i], model.transform([images[i]])[0])
+
+
+def test_a_loaded_transformer_that_learns_nothing_serves_in_a_pipeline(tmp_path):
+    images = [picture(0, 20, 20)]
+    save(LBP().fit(images), tmp_path / "m")
+    assert_array_equal(
+        make_pipeline(load(tmp_path / "m")).transform(images), LBP().transform(images)
+    )
+
+
+def test_combined_parts_learn_from_the_shrunk_images():
+    model = CombinedFeatures([HOG()], max_side=32).fit([picture(0, 64, 128)])
+    assert model.parts_[0].size_ == (32, 16)

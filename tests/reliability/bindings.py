@@ -185,7 +185,8 @@ def _features(generator):
         yield Call(
             "filter_bank", image, np.array([1.0, 2.0]), 2, True, Call("Compression", 2.0, 64.0)
         )
-        yield Call("deskew", [image])
+        yield from (Call("deskew", [image]), Call("match_template", image, image[:5, :7].copy()))
+        yield Call("rooted_moments", np.ones((2, 15), "f"), *np.ones((2, 3, 4), "f"), True)
         yield from (Call("lbp_codes", image, lbp), Call("lbp_histograms", [image], lbp, 1))
     descriptors = generator.integers(0, 256, (20, 16), np.uint8)
     xy, codes = 9 * generator.random((20, 2), np.float32), np.eye(4, 16, dtype=np.int8)
@@ -198,6 +199,7 @@ def _features(generator):
     nearest = Call("Encoder", mixture, projection, core.Coding.nearest, 0, 1, 1.0, 1.0)
     yield nearest.then("pool", descriptors, xy, np.arange(20) % 3, 3, 9.0, 9.0)
     regions = (np.indices((18, 19)).sum(axis=0) // 9).astype(np.int32)
+    yield Call("count_confusion", [descriptors], [descriptors])
     yield Call("summarize_regions", image, regions, 4)
     yield Call("snap_regions", image, regions[::3, ::3].copy(), np.eye(4, 3, dtype="f"), 9.0)
 

@@ -104,12 +104,11 @@ class BagOfWords(Encoder):
             self.vocabulary_ = self._learn_words(self.n_words, sample, generator).cluster_centers_
         else:
             self.vocabulary_ = check_rows(self.vocabulary, "vocabulary").rows.copy()
-        self.spacing_ = 1.0  # The usual distance from a word to the nearest other.
-        if self.coding in ("soft", "supervector"):
-            some = self.vocabulary_[:: math.ceil(len(self.vocabulary_) / _WORDS_SAMPLED)]
-            distances = pairwise_distances(some, self.vocabulary_)
-            nearest = np.where(distances > 0, distances, np.inf).min(axis=1)
-            self.spacing_ = float(np.median(nearest)) if np.isfinite(nearest).all() else 1.0
+        some = self.vocabulary_[:: math.ceil(len(self.vocabulary_) / _WORDS_SAMPLED)]
+        distances = pairwise_distances(some, self.vocabulary_)
+        nearest = np.where(distances > 0, distances, np.inf).min(axis=1)
+        # The usual distance from a word to the nearest other.
+        self.spacing_ = float(np.median(nearest)) if np.isfinite(nearest).all() else 1.0
 
     def _derive(self) -> Any:
         coding = _CODINGS[check_choice(self.coding, "coding", _CODINGS)]
@@ -123,6 +122,8 @@ class BagOfWords(Encoder):
         if self.coding == "supervector":
             return self._super_vector
         weighting = check_choice(self.weighting, "weighting", _WEIGHTINGS)
+        if weighting == "tfidf" and not hasattr(self, "idf_"):
+            raise ValueError('weighting="tfidf" is learned from the images; call fit again')
         weights = level_weights(self.levels)[:, None] * (self.idf_ if weighting == "tfidf" else 1)
 
         def finish(sums: Floats) -> Floats:
@@ -142,4 +143,4 @@ class BagOfWords(Encoder):
         roots = np.sqrt(np.maximum(sums[..., :1], 1))
         sums[..., 0] *= self.spacing_ / 4  # So that shares and offsets weigh alike.
         sums /= roots
-        return join_cells(sums, self.levels)
+        return join_cells(unit(sums, -2), self.levels)

@@ -4,7 +4,7 @@ import math
 import os
 import warnings
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -19,6 +19,7 @@ from sightkit.arrays.kmeans import KMeans
 from sightkit.encoders.sampling import sample_descriptors
 from sightkit.features.base import BLANK, ImageTransformer
 from sightkit.features.dense_sift import DenseSIFT
+from sightkit.features.keypoint_sift import KeypointSIFT
 from sightkit.features.local import NO_POSITIONS, Extractor, LocalFeatures, check_local
 from sightkit.features.norms import check_levels, root_shares
 from sightkit.features.patches import Patches
@@ -34,6 +35,15 @@ _KMEANS_ROUNDS = 20
 _POSITION_SHARE = 0.5  # Of the descriptors' spread, across the whole image.
 
 
+class Coder(NamedTuple):
+    """What a fitted encoder derives."""
+
+    native: "_sightkit_core.Encoder"
+    centres: int
+    length: int  # Of a descriptor.
+    scales: tuple[Floats, ...] = ()  # For `norms.rooted`.
+
+
 class Encoder(ImageTransformer):
     """A subclass learns its centres, and says how pooled moments become a vector."""
 
@@ -47,11 +57,19 @@ class Encoder(ImageTransformer):
     pca: int | None = None
     position: bool = False
     occupancy: float = 0
+    _learns = True
 
     def transform(self, X: Any) -> Floats:
         """One float32 row for each item. An image without features gives zeros."""
         with showing_progress(self.verbose):
             return super().transform(X)
+
+    def set_params(self, **params: Any) -> Self:
+        """The coding and the weighting may be changed after `fit`."""
+        if self.__sklearn_is_fitted__():
+            self._mark_fitted()
+        super().set_params(**params)
+        return self
 
     def _learn_centres(self, sample: Callable[[int], Rows], generator: np.random.Generator) -> None:
         """`sample(n)` gives enough descriptors for n centres, in the space of the centres."""
@@ -89,7 +107,7 @@ class Encoder(ImageTransformer):
             )
 
     def _describer(self) -> Callable[[Any], Floats]:
-        (encoder, centres, _), finish = self._derived(), self._finisher()
+        (encoder, centres, *_), finish = self._derived(), self._finisher()
         if (share := check_number(self.occupancy, "occupancy", 0)) >= 1:
             raise ValueError(f"occupancy must be less than 1, not {share}")
 
@@ -109,18 +127,18 @@ class Encoder(ImageTransformer):
         local = self._fitting_features(pixels)
         scale = np.divide(regions.map.shape[::-1], local.image_size, dtype=np.float32)
         owners = regions.at(local.xy * scale)
-        sums: Floats = self._derived()[0].pool(
+        sums: Floats = self._derived().native.pool(
             local.descriptors, local.xy, owners, len(regions), *local.image_size
         )
         return sums
 
     def _finish_rows(self, sums: Floats) -> Floats:
         """The vector for each row of `_pool_regions`, as if it were a whole image. In place."""
-        count, centres = len(sums), self._derived()[1]
+        count, centres = len(sums), self._derived().centres
         return self._finisher()(sums.reshape(count, 1, centres, -1)).reshape(count, -1)
 
     def _fitting_features(self, item: Any) -> LocalFeatures:
-        local, length = self._local_features(item), self._derived()[2]
+        local, length = self._local_features(item), self._derived().length
         if len(local) and local.descriptors.shape[1] != length:
             raise ValueError(
                 f"descriptors has {local.descriptors.shape[1]} columns but the vocabulary has "
@@ -136,8 +154,7 @@ class Encoder(ImageTransformer):
         order: int,
         neighbors: int = 1,
         spread: float = 1,
-    ) -> tuple["_sightkit_core.Encoder", int, int]:
-        """With the number of centres and the length of a descriptor."""
+    ) -> Coder:
         core = _native.core
         projection = None
         length = means.shape[1] - 2 * (self.position_scale_ > 0)
@@ -146,7 +163,7 @@ class Encoder(ImageTransformer):
             projection = core.Projection(self.pca_codes_, self.pca_steps_, self.pca_mean_)
             length = len(self.pca_mean_)
         kind = getattr(core.Coding, coding)
-        return (
+        return Coder(
             core.Encoder(mixture, projection, kind, order, neighbors, spread, self.position_scale_),
             len(means),
             length,
@@ -158,18 +175,18 @@ class Encoder(ImageTransformer):
         if extractor is not None and not hasattr(extractor, "extract"):
             raise ValueError("the encoder's features are no extractor")
         is_own = isinstance(extractor, DenseSIFT | Patches | Textons)  # Others may need an extra.
-        if is_own and extractor.extract(BLANK).descriptors.shape[1] != self._derived()[2]:
+        if is_own and extractor.extract(BLANK).descriptors.shape[1] != self._derived().length:
             raise ValueError("the vocabulary is not one of this extractor's descriptors")
 
     def _width(self) -> int:
-        (encoder, centres, _), levels = self._derived(), check_levels(self.levels)
+        (encoder, centres, *_), levels = self._derived(), check_levels(self.levels)
         sums = encoder.encode(np.empty((0, 0), np.uint8), NO_POSITIONS, levels, 1, 1)
         shares = len(sums) * centres if self.occupancy else 0
         return self._finisher()(sums.reshape(len(sums), centres, -1)).size + shares
 
     def _word_encoder(
         self, words: Rows, coding: str, order: int, neighbors: int = 1, spread: float = 1
-    ) -> Any:
+    ) -> Coder:
         words = check_rows(words, "the vocabulary").rows
         mixture = _native.core.Mixture(None, words, words[:0])
         return self._native_encoder(mixture, words, coding, order, neighbors, spread)
@@ -191,7 +208,9 @@ class Encoder(ImageTransformer):
 
     def _local_features(self, item: Any) -> LocalFeatures:
         """Checked for the core. An image without descriptors may give them any width."""
-        if self.features is not None:
+        if isinstance(self.features, KeypointSIFT) and self.max_side is None:
+            item = self.features.extract(item)  # It shrinks a JPEG as it decodes it.
+        elif self.features is not None:
             item = (self.features_ or self.features).extract(read_image(item, self.max_side))
         elif isinstance(item, str | os.PathLike):
             raise ValueError("to encode images, pass an extractor such as features=DenseSIFT()")
@@ -211,14 +230,26 @@ class Encoder(ImageTransformer):
             size = check_whole(self.sample_size, "sample_size", centres)
         rows, places = sample_descriptors(self._local_features, items, size, generator)
         if self.pca is not None:
-            rows = self._learn_projection(rows, check_whole(self.pca, "pca", 1))
+            self._learn_projection(rows, check_whole(self.pca, "pca", 1))
+        rows = self._projected(rows)
         if self.position:
             spread = math.sqrt(rows.var(axis=0, dtype=float).sum()) or 1.0
             self.position_scale_ = _POSITION_SHARE * spread
-            rows = np.hstack([rows, (places - 0.5) * self.position_scale_], dtype=np.float32)
-        return rows
+        return self._placed(rows, places)
 
-    def _learn_projection(self, rows: Rows, width: int) -> Floats:
+    def _projected(self, rows: Rows) -> Rows:
+        if self.pca_codes_ is None:
+            return rows
+        centred = np.subtract(rows, self.pca_mean_, dtype=np.float32)
+        return np.asarray(centred @ (self.pca_codes_.T * self.pca_steps_), np.float32)
+
+    def _placed(self, rows: Rows, places: Floats) -> Rows:
+        """`places` are shares of the image's width and height."""
+        if not self.position_scale_:
+            return rows
+        return np.hstack([rows, (places - 0.5) * self.position_scale_], dtype=np.float32)
+
+    def _learn_projection(self, rows: Rows, width: int) -> None:
         """The principal directions, rounded to 8 bits so that bytes are projected as bytes."""
         self.pca_mean_ = rows.mean(axis=0, dtype=float).astype(np.float32)
         centred = np.subtract(rows, self.pca_mean_, dtype=np.float32)
@@ -228,4 +259,3 @@ class Encoder(ImageTransformer):
         peaks = np.take_along_axis(axes, np.abs(axes).argmax(axis=1)[:, None], axis=1)
         self.pca_codes_ = np.ascontiguousarray(np.rint(127 * axes / peaks), np.int8)
         self.pca_steps_ = (np.abs(peaks[:, 0]) / 127).astype(np.float32)
-        return np.asarray(centred @ (self.pca_codes_.T * self.pca_steps_), np.float32)

@@ -13,6 +13,19 @@ from sightkit.features.base import ImageTransformer
 from sightkit.io.images import ImageSource, read_image
 
 
+class _Shrunk(Sequence[Any]):
+    """Images that are read on demand."""
+
+    def __init__(self, images: Sequence[Any], max_side: int) -> None:
+        self._images, self._max_side = images, max_side
+
+    def __len__(self) -> int:
+        return len(self._images)
+
+    def __getitem__(self, index: Any) -> Any:
+        return read_image(self._images[index], self._max_side)
+
+
 class CombinedFeatures(ImageTransformer):
     """Like scikit-learn's `FeatureUnion`, but it reads each image once, and it can be saved.
 
@@ -22,12 +35,14 @@ class CombinedFeatures(ImageTransformer):
     weights : sequence of float, optional
         Each part's share in the products of two rows. They are scaled to sum 1.
     max_side : int, optional
-        Shrink larger images to this first. A part that learns should have the same `max_side`.
+        Shrink larger images to this first.
 
     Attributes
     ----------
     parts_ : list
     """
+
+    _learns = True
 
     def __init__(
         self,
@@ -46,7 +61,11 @@ class CombinedFeatures(ImageTransformer):
                 "parts must be sightkit's transformers of images; for others, use FeatureUnion"
             )
         self._scales()
-        self.parts_ = [clone(part).fit(items) for part in self.parts]
+        shrunk = items if self.max_side is None else _Shrunk(items, self.max_side)
+        self.parts_ = [
+            clone(part).fit(items if getattr(part, "max_side", 0) == self.max_side else shrunk)
+            for part in self.parts
+        ]
 
     def _scales(self) -> list[float]:
         given = [1] * len(self.parts) if self.weights is None else self.weights

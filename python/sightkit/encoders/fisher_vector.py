@@ -10,7 +10,7 @@ from sightkit._base.rows import Floats, Rows
 from sightkit.arrays.mixture import GaussianMixture
 from sightkit.encoders.base import Encoder
 from sightkit.features.local import Extractor
-from sightkit.features.norms import join_cells, signed_roots, unit
+from sightkit.features.norms import join_cells, rooted
 
 _EM_ROUNDS, _EM_TOLERANCE = 15, 1e-2
 _VARIANCE_FLOOR = 1e-3  # As a share of the descriptors' mean variance.
@@ -78,19 +78,20 @@ class FisherVector(Encoder):
         )._fit(rows)
 
     def _derive(self) -> Any:
-        return self._native_encoder(self.mixture_._derived(), self.mixture_.means_, "posteriors", 2)
+        coder = self._native_encoder(
+            self.mixture_._derived(), self.mixture_.means_, "posteriors", 2
+        )
+        return coder._replace(scales=self._scales())
 
     def _finisher(self) -> Callable[[Floats], Floats]:
+        (scales, offsets), is_intra = self._derived().scales, bool(self.intra_normalize)
+        return lambda sums: join_cells(rooted(sums, scales, offsets, is_intra), self.levels)
+
+    def _scales(self) -> tuple[Floats, Floats]:
+        """Of each moment, and of the mass that is taken off it."""
         weights, variances = self.mixture_.weights_[:, None], self.mixture_.covariances_
-        width, per_mass = variances.shape[1], (1 / np.sqrt(2 * weights)).astype(np.float32)
-        scales = np.hstack(
-            [1 / np.sqrt(weights * variances), per_mass / variances], dtype=np.float32
+        per_mass = np.broadcast_to(1 / np.sqrt(2 * weights), variances.shape)
+        return (
+            np.hstack([1 / np.sqrt(weights * variances), per_mass / variances], dtype=np.float32),
+            np.hstack([np.zeros_like(per_mass), per_mass], dtype=np.float32),
         )
-
-        def finish(sums: Floats) -> Floats:
-            pulls = sums[..., 1:] * scales
-            pulls[..., width:] -= sums[..., :1] * per_mass
-            signed_roots(pulls)
-            return join_cells(unit(pulls, -1) if self.intra_normalize else pulls, self.levels)
-
-        return finish

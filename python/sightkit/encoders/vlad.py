@@ -9,7 +9,7 @@ from sightkit._base.checks import Seed
 from sightkit._base.rows import Floats, Rows
 from sightkit.encoders.base import Encoder
 from sightkit.features.local import Extractor
-from sightkit.features.norms import join_cells, signed_roots, unit
+from sightkit.features.norms import join_cells, rooted
 
 
 class VLAD(Encoder):
@@ -64,7 +64,9 @@ class VLAD(Encoder):
         self.vocabulary_ = self._learn_words(self.n_words, sample, generator).cluster_centers_
 
     def _derive(self) -> Any:
-        return self._word_encoder(self.vocabulary_, "nearest", 1)
+        scales = tuple(np.full(self.vocabulary_.shape, value, np.float32) for value in (1, 0))
+        return self._word_encoder(self.vocabulary_, "nearest", 1)._replace(scales=scales)
 
     def _finisher(self) -> Callable[[Floats], Floats]:
-        return lambda sums: join_cells(unit(signed_roots(sums[..., 1:].copy()), -1), self.levels)
+        ones, zeros = self._derived().scales
+        return lambda sums: join_cells(rooted(sums, ones, zeros, True), self.levels)

@@ -54,10 +54,7 @@ def _examples_in(encoder: Encoder, image: Any) -> WordExamples | None:
         return None
     chosen = np.random.default_rng(0).permutation(len(local))[:_DESCRIPTORS_PER_IMAGE]
     rows, xy = local.descriptors[chosen].astype(np.float32), local.xy[chosen]
-    if encoder.pca_codes_ is not None:
-        rows = (rows - encoder.pca_mean_) @ (encoder.pca_codes_.T * encoder.pca_steps_)
-    if encoder.position_scale_:
-        rows = np.hstack([rows, (xy / local.image_size - 0.5) * encoder.position_scale_])
+    rows = encoder._placed(encoder._projected(rows), xy / local.image_size)
     mixture = getattr(encoder, "mixture_", None)
     centres = mixture.means_ if mixture else encoder.vocabulary_
     words = mixture.predict(rows) if mixture else quantize(rows, centres)

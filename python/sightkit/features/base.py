@@ -18,6 +18,8 @@ BLANK = np.zeros((1, 1), np.uint8)
 class ImageTransformer(Transformer):
     """Rows are float32, on a scale that a classifier can use as it is."""
 
+    _learns = False
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn what the features need from the images `X`. `y` is not used."""
         self._forget()
@@ -31,9 +33,15 @@ class ImageTransformer(Transformer):
         rows = map_items(Portable(self._describer), items, "Describing images")
         return _stacked((row.reshape(1, -1) for row in rows), len(items))
 
+    def fit_transform(self, X: Any, y: Any = None) -> Floats:
+        """`fit`, and then `transform` of the same images."""
+        items = self._check_items(X)  # An iterator can be read only once.
+        return self.fit(items).transform(items)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False
+        tags.requires_fit = self._learns
         return tags
 
     def _check_items(self, items: Any) -> Sequence[Any]:

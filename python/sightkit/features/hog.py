@@ -44,6 +44,8 @@ class HOG(GroupTransformer):
     size_ : (width, height)
     """
 
+    _learns = True
+
     def __init__(
         self,
         cell_size: int = 8,

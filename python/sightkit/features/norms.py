@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sightkit import _native
 from sightkit._base.checks import check_whole
 from sightkit._base.rows import Floats
 
@@ -37,14 +38,15 @@ def unit(values: Floats, first_axis: int = 0) -> Floats:
     return values
 
 
-def signed_roots(values: Floats) -> Floats:
-    """In place. It damps what occurs in bursts (Perronnin, Sánchez and Mensink 2010)."""
-    return np.copysign(np.sqrt(np.abs(values)), values, out=values)
+def rooted(sums: Floats, scales: Floats, offsets: Floats, each_centre: bool) -> Floats:
+    """For sums of ... × centres × (1 + moments), each cell's code; see `encode/roots.h`."""
+    rows = np.ascontiguousarray(sums).reshape(-1, sums.shape[-2] * sums.shape[-1])
+    codes = _native.core.rooted_moments(rows, scales, offsets, each_centre)
+    return codes.reshape(sums.shape[:-2] + scales.shape)
 
 
 def join_cells(values: Floats, levels: int) -> Floats:
-    """Scales the cells in place, so that every level counts the same and the whole has length 1."""
-    unit(values, -2)
+    """Scales cells of length 1 in place: every level counts the same, in a whole of length 1."""
     if levels:
         numbers = np.arange(levels + 1)
         values *= np.repeat(0.5**numbers, 4**numbers).astype(np.float32)[:, None, None]

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from scipy.sparse import csr_array, eye_array
+from scipy.sparse import csr_array
 
 from sightkit import _native
 from sightkit._base.extras import import_extra
@@ -72,7 +72,9 @@ class Regions:
     @cached_property
     def neighbourhoods(self) -> Any:
         """A sparse matrix whose product with rows adds those of its neighbours to each."""
-        return self.graph(np.ones(len(self.borders))) + eye_array(len(self), dtype=np.float32)
+        (a, b), own = self.borders[:, :2].T, np.arange(len(self))
+        places = np.concatenate([a, b, own]), np.concatenate([b, a, own])
+        return csr_array((np.ones(len(places[0]), np.float32), places), (len(self), len(self)))
 
 
 def find_regions(pixels: Pixels, size: int, compactness: float = 25) -> Regions:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -16,7 +17,10 @@ def survey(images: Sequence[ImageSource], max_side: int | None) -> list[Pixels]:
     """A few images from all along the sequence."""
     count = min(len(images), _IMAGES_SURVEYED)
     chosen = [images[i * len(images) // count] for i in range(count)]
-    return list(map_items(lambda image: read_image(image, max_side), chosen, "Looking at images"))
+    read = partial(read_image, max_side=max_side)
+    if isinstance(chosen[0], np.ndarray):  # Nothing to decode, so threads would not pay.
+        return list(map(read, chosen))
+    return list(map_items(read, chosen, "Looking at images"))
 
 
 def has_color(pixels: Pixels) -> bool:

@@ -27,7 +27,8 @@ def pck_per_joint(truth: ArrayLike, predicted: ArrayLike, threshold: float = 0.1
 
 def extents(keypoints: Doubles) -> Doubles:
     """The longer side of the box around each pose."""
-    sides: Doubles = (np.fmax.reduce(keypoints, -2) - np.fmin.reduce(keypoints, -2)).max(axis=-1)
+    columns = np.ascontiguousarray(keypoints.T)  # NumPy is slow along short axes.
+    sides: Doubles = (np.fmax.reduce(columns, 1) - np.fmin.reduce(columns, 1)).max(axis=0).T
     return sides
 
 
@@ -41,7 +42,8 @@ def _count(truth: ArrayLike, predicted: ArrayLike, threshold: float) -> tuple[Do
         )
     if np.isinf(true).any():
         raise ValueError("truth has an infinite value; a missing joint is NaN")
-    known = ~np.isnan(true).any(axis=2)
+    known = ~np.isnan(true[..., 0] + true[..., 1])
     true[~known] = np.nan
-    right = np.linalg.norm(found - true, axis=2) <= threshold * extents(true)[:, None]
+    found -= true
+    right = np.sqrt(found[..., 0] ** 2 + found[..., 1] ** 2) <= threshold * extents(true)[:, None]
     return right.sum(axis=0), known.sum(axis=0)

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from sightkit import _native
 from sightkit._base.masks import VOID, LabelMap, check_label_map
 from sightkit._base.rows import Doubles, Ids
 
@@ -65,8 +66,9 @@ class SegmentationScores:
 
 
 def score_segmentation(truth: Iterable[Any], predicted: Iterable[Any]) -> SegmentationScores:
-    """Each argument is one label map, or one for each image. They are read one at a time."""
+    """Each argument is one label map, or one for each image. They are read a few at a time."""
     counts: Any = 0
+    pairs, held = [], 0
     for image, pair in enumerate(zip_longest(_as_maps(truth), _as_maps(predicted))):
         if pair[0] is None or pair[1] is None:
             raise ValueError(f"image {image} lacks a true or a predicted label map")
@@ -76,8 +78,10 @@ def score_segmentation(truth: Iterable[Any], predicted: Iterable[Any]) -> Segmen
             raise ValueError(
                 f"image {image} has a truth of shape {true.shape} but a prediction of {found.shape}"
             )
-        counts += count_pixels(true, found)
-    return SegmentationScores.of(counts)
+        pairs.append((true.copy(), found.copy()))  # A generator may reuse its arrays.
+        if (held := held + true.size) >= _PIXELS_AT_ONCE:
+            counts, pairs, held = counts + count_pixels(*pairs), [], 0
+    return SegmentationScores.of(counts + count_pixels(*pairs))
 
 
 def pixel_accuracy(truth: Iterable[Any], predicted: Iterable[Any]) -> float:
@@ -95,12 +99,10 @@ def mean_iou(truth: Iterable[Any], predicted: Iterable[Any]) -> float:
     return score_segmentation(truth, predicted).mean_iou
 
 
-def count_pixels(truth: LabelMap, predicted: LabelMap) -> Ids:
-    """255 true classes × 256 predicted ones."""
-    keys, counts = (truth.astype(np.uint16) << 8 | predicted).ravel(), np.zeros(1 << 16, np.int64)
-    for first in range(0, len(keys), _PIXELS_AT_ONCE):
-        counts += np.bincount(keys[first : first + _PIXELS_AT_ONCE], minlength=len(counts))
-    return counts.reshape(256, 256)[:VOID]
+def count_pixels(*pairs: tuple[LabelMap, LabelMap]) -> Ids:
+    """255 true classes × 256 predicted ones, from pairs of a true and a predicted map."""
+    truth, predicted = ([np.ascontiguousarray(pair[i]) for pair in pairs] for i in (0, 1))
+    return _native.core.count_confusion(truth, predicted)[:VOID]
 
 
 def _as_maps(maps: Any) -> Iterable[Any]:

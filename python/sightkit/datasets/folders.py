@@ -94,7 +94,8 @@ def image_folder(root: Path) -> Path:
 def named_splits(root: Path) -> dict[str, Path]:
     """The images of each split, from images/train, train/images, train or the list train.txt."""
     entries, splits = entries_of(root), dict[str, Path]()
-    for name, entry in (entries | entries_of(entries.get("images", root / "images"))).items():
+    inside = entries_of(entries.get("images", root / "images"), tuple(SPLIT_NAMES))
+    for name, entry in (entries | inside).items():
         split = name.removesuffix(".txt")
         if split.rstrip("0123456789") in SPLIT_NAMES and entry.is_dir() == (split == name):
             splits.setdefault(split, image_folder(entry))

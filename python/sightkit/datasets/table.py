@@ -2,7 +2,7 @@
 
 import os
 import re
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from sightkit.datasets.labelled import LabelledImages
 from sightkit.datasets.parsing.files import IMAGE_SUFFIXES, read_text
@@ -67,12 +67,12 @@ def load_csv(path: str | os.PathLike[str], *, tags: bool = False) -> LabelledIma
         )
 
     data, labels, groups = LabelledImages(), dict[Path, list[str]](), dict[Path, str]()
-    finder = Finder()
+    finder, folder = Finder(), path.parent
     spelling = commonest_spellings(cells[i] for _, cells in rows for i in columns)
     for line, cells in rows:
-        image = path.parent / PurePosixPath(cells[at].replace("\\", "/"))
+        image = folder / cells[at].replace("\\", "/")
         if not cells[at].isascii():  # The file system may spell an accent otherwise.
-            image = finder.below(path.parent, path_parts(cells[at])) or image
+            image = finder.below(folder, path_parts(cells[at])) or image
         if are_marks:
             names = [header[i] for i in used if _MARKS[cells[i].lower()]]
         else:
@@ -90,7 +90,8 @@ def load_csv(path: str | os.PathLike[str], *, tags: bool = False) -> LabelledIma
                 f"{path}, line {line}: {cells[at]} has the labels {known}; for several, use --task "
                 "tag"
             )
-        groups[image] = cells[group] if group is not None and cells[group] else str(image)
+        if group is not None:
+            groups[image] = cells[group] or str(image)
     if not labels:
         raise ValueError(f"{path} has no labelled images")
     data.images = list(labels)
@@ -119,8 +120,10 @@ def _read_rows(path: Path) -> list[Row]:
         names = [cell for cells in rows for cell in cells if _is_image_name(cell)]
         return len(names), -sum(map(len, names))
 
-    rows = parse_rows(text, max(SEPARATORS, key=fit), path)
-    return [(line, list(map(unescaped, cells))) for line, cells in rows]
+    rows = parse_rows(
+        text, max([mark for mark in SEPARATORS if mark in start] or ",", key=fit), path
+    )
+    return [(line, list(map(unescaped, cells))) for line, cells in rows] if "'" in text else rows
 
 
 def _split(path: Path) -> tuple[list[str], list[Row], int]:

@@ -26,6 +26,7 @@ _CLASSES = (
     "motorbike person pottedplant sheep sofa train tvmonitor"
 )
 CLASS_NAMES = dict(enumerate(_CLASSES.split()))
+_NO_BOX = ElementTree.Element("bndbox")
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,9 +200,8 @@ def read_objects(path: Path) -> tuple[list[list[float]], list[str], list[bool]]:
         raise ValueError(f"{path} is not VOC's XML: it starts with <{root.tag}>, not <annotation>")
     boxes, labels, difficult = [], [], []
     for number, element in enumerate(root.findall("object"), 1):
-        texts = [
-            element.findtext(f"bndbox/{name}", "") for name in ("xmin", "ymin", "xmax", "ymax")
-        ]
+        box = next(iter(element.findall("bndbox")), _NO_BOX)
+        texts = [box.findtext(name, "") for name in ("xmin", "ymin", "xmax", "ymax")]
         name, hard = (element.findtext(tag, "").strip() for tag in ("name", "difficult"))
         try:
             x0, y0, x1, y1 = corners = [float(text.replace(",", ".")) for text in texts]

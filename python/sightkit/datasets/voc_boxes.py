@@ -15,7 +15,8 @@ _XML_FOLDERS = ("annotations", "annotation", "xmls", "xml", "labels")
 
 def has_xml(root: Path) -> bool:
     """Whether some image in a folder has an XML file."""
-    return root.is_dir() and any(any(_pair(folder, {}).values()) for folder in _folders(root))
+    find = _XmlFinder().of
+    return root.is_dir() and any(any(map(find, find_images(top, {}))) for top in _folders(root))
 
 
 def xml_splits(root: Path) -> dict[str, tuple[Path, Path | None]]:
@@ -52,30 +53,36 @@ def _folders(root: Path) -> list[Path]:
     return [path for path in named_splits(root).values() if path.is_dir()] or [image_folder(root)]
 
 
+class _XmlFinder(Finder):
+    def __init__(self) -> None:
+        super().__init__()
+        self._places = cache(self._places_for)
+
+    def of(self, image: Path) -> Path | None:
+        names = f"{image.stem}.xml", f"{image.name}.xml"
+        places = self._places(image.parent)
+        return next(filter(None, (self.below(p, [name]) for p in places for name in names)), None)
+
+    def twins(self, folder: Path) -> list[Path]:
+        return list(filter(None, (self.counterpart(folder, name) for name in _XML_FOLDERS)))
+
+    def _places_for(self, folder: Path) -> list[Path]:
+        """Last comes one folder of XML files for all the folders of images."""
+        above = (twin for up in folder.parents for twin in self.twins(up))
+        return [*self.twins(folder), folder, *above]
+
+
 def _pair(top: Path, ignored: dict[Path, str]) -> dict[Path, Path | None]:
     """Each image's XML file, if it has one. What has no partner is entered in `ignored`."""
-    finder, images = Finder(), find_images(top, {})
-
-    def twins(folder: Path) -> list[Path]:
-        return list(filter(None, (finder.counterpart(folder, name) for name in _XML_FOLDERS)))
-
-    @cache
-    def places(folder: Path) -> list[Path]:
-        """Last comes one folder of XML files for all the folders of images."""
-        return [*twins(folder), folder, *(twin for up in folder.parents for twin in twins(up))]
-
-    files = {}
-    for image in images:
-        names = f"{image.stem}.xml", f"{image.name}.xml"
-        found = (finder.below(place, [name]) for place in places(image.parent) for name in names)
-        files[image] = next(filter(None, found), None)
+    finder, images = _XmlFinder(), find_images(top, {})
+    files = {image: finder.of(image) for image in images}
     owners = {xml: image for image, xml in files.items() if xml}
     for image, xml in list(files.items()):
         if xml and owners[xml] != image:
             ignored[image] = "another image of its name has the annotation"
             del files[image]
     for folder in dict.fromkeys([top, *(image.parent for image in images)]):
-        for place in (*twins(folder), folder):
+        for place in (*finder.twins(folder), folder):
             for name, path in entries_of(place).items():
                 if name.endswith(".xml") and not name.startswith(".") and path not in owners:
                     ignored[path] = "an annotation without its image"

@@ -1,5 +1,6 @@
 """The text of a file, the entries of a folder, and the names that layouts give them."""
 
+import io
 import json
 import os
 from collections import Counter
@@ -26,20 +27,21 @@ def read_text(path: Path, most: int = -1) -> str:
     """UTF-8, or what Windows calls Unicode."""
     try:
         with path.open("rb") as file:
-            encoding = json.detect_encoding(file.read(4))
-        with path.open(encoding=encoding) as text:
-            return text.read(most)
+            encoding = json.detect_encoding(file.peek(4)[:4])
+            with io.TextIOWrapper(file, encoding) as text:
+                return text.read(most)
     except UnicodeDecodeError as error:
         raise ValueError(
             f"{path} is not UTF-8 text (byte {error.start}); save it as UTF-8"
         ) from None
 
 
-def entries_of(folder: Path) -> dict[str, Path]:
-    """By name in lower case, for layouts that people spell in either."""
+def entries_of(folder: Path, starts: tuple[str, ...] = ("",)) -> dict[str, Path]:
+    """By name in lower case, for layouts that people spell in either. Only those with `starts`."""
     if not folder.is_dir() or (os.access(folder, os.X_OK) and not os.access(folder, os.R_OK)):
         return {}  # Folders above a data set, such as /home, may only let us pass.
-    return {path.name.lower(): path for path in sorted(folder.iterdir())}
+    names = sorted(os.listdir(folder))  # noqa: PTH208 - Paths are slow to make and to sort.
+    return {name.lower(): folder / name for name in names if name.lower().startswith(starts)}
 
 
 def settle_splits(claims: list[tuple[str, str, Path]]) -> dict[str, Path]:

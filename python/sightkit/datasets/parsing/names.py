@@ -12,6 +12,8 @@ _RAW_BYTES = re.compile("[\udc80-\udcff]+")
 
 def clean_name(text: str) -> str:
     """macOS stores an accent as a separate character, and an ASCII locale lists it as bytes."""
+    if text.isascii():
+        return text
     text = _RAW_BYTES.sub(
         lambda raw: raw[0].encode(errors="surrogateescape").decode(errors="surrogateescape"), text
     )

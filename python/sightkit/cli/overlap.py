@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from sightkit._base.parallel import map_items
 from sightkit.cli.output import note
 from sightkit.datasets import LabelledImages
 
@@ -41,7 +42,13 @@ def group_copies(data: LabelledImages) -> None:
     originals = _originals(data.images)
     if copies := sum(original != i for i, original in enumerate(originals)):
         note(f"{copies:,} images are copies of others, and stay with them in cross-validation")
-        data.groups = [data.groups[i] if data.groups else str(i) for i in originals]
+        from scipy.cluster.hierarchy import DisjointSet
+
+        names = data.groups or [str(i) for i in range(len(originals))]
+        joined = DisjointSet(names)  # A copy in another group joins the two.
+        for name, original in zip(names, originals, strict=True):
+            joined.merge(name, names[original])
+        data.groups = [joined[name] for name in names]
 
 
 def _originals(images: Any) -> list[int]:
@@ -53,10 +60,12 @@ def _originals(images: Any) -> list[int]:
                 position
             )
     originals, first = list(range(len(images))), dict[bytes, int]()
-    for positions in by_size.values():
-        for position in positions if len(positions) > 1 else ():  # Only those need be read.
-            if digest := _digest(images[position]):
-                originals[position] = first.setdefault(digest, position)
+    # Only images that share their size with another need be read.
+    alike = [position for own in by_size.values() if len(own) > 1 for position in own]
+    digests = map_items(lambda position: _digest(images[position]), alike, "Looking for copies")
+    for position, digest in zip(alike, digests, strict=True):
+        if digest:
+            originals[position] = first.setdefault(digest, position)
     return originals
 
 

@@ -22,6 +22,7 @@ _BYTES = {"8": 1, "16": 2, "32": 4, "64": 8}
 _PARTS = {
     "FeatureScaler": "sightkit.tasks.scaling",
     "PerLabel": "sightkit.tasks.per_label",
+    "TagsByNeighbors": "sightkit.tasks.per_label",
     "RegionFeatures": "sightkit.tasks.segment.features",
 }
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)

@@ -1,4 +1,4 @@
-"""Any two-class classifier as one for tags."""
+"""Classifiers of tags, from classifiers of labels."""
 
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ from sklearn.utils.metaestimators import available_if
 
 from sightkit._base.estimators import Estimator
 from sightkit._base.rows import Doubles, Rows
+from sightkit.arrays.neighbors.classifier import KNeighborsClassifier
 from sightkit.tasks.classifier.fitting import fitted
 
 
@@ -55,3 +56,36 @@ class PerLabel(Estimator):
             np.full(len(X), m or absent) if isinstance(m, int) else answer(m) for m in self.members_
         ]
         return np.column_stack(columns)
+
+
+class TagsByNeighbors(Estimator):
+    """`PerLabel` for a `KNeighborsClassifier`, with one copy of the rows and one search."""
+
+    def __init__(self, classifier: Any = None) -> None:
+        self.classifier = classifier
+
+    def fit(self, X: Rows, y: NDArray[Any]) -> Self:
+        self.voter_ = clone(self.classifier).fit(X, y)
+        self.classes_, self.n_features_in_ = np.arange(y.shape[1]), X.shape[1]
+        self._mark_fitted()
+        return self
+
+    def predict(self, X: Rows) -> NDArray[Any]:
+        return np.asarray(self.voter_.predict(X))
+
+    def predict_proba(self, X: Rows) -> Doubles:
+        votes = zip(self.voter_.predict_proba(X), self.voter_.classes_, strict=True)
+        return np.column_stack([shares @ (classes == 1) for shares, classes in votes])
+
+    def decision_function(self, X: Rows) -> Doubles:
+        return self.predict_proba(X) - 0.5
+
+    def _verify(self) -> None:
+        voter = self.voter_
+        if not (
+            isinstance(voter, KNeighborsClassifier)
+            and voter.outputs_2d_
+            and (len(voter.classes_), voter.n_features_in_)
+            == (len(self.classes_), self.n_features_in_)
+        ):
+            raise ValueError("the neighbours do not fit the tags")

@@ -10,6 +10,8 @@ import pytest
 
 import sightkit
 from sightkit.cli.commands.demo import write_tiles
+from sightkit.cli.overlap import group_copies
+from sightkit.datasets import LabelledImages
 from tests.pictures import textures, write_folders
 
 NAMES = np.array(["=1+1", "[bold] café", "plain"])
@@ -208,3 +210,17 @@ def test_the_data_is_not_overwritten(cli, tmp_path):
     (table := tmp_path / "labels.csv").write_text("a.jpg,x")
     assert "is the data" in cli("train", table, "-o", table).err
     assert table.read_text() == "a.jpg,x"
+
+
+def test_a_copy_joins_two_groups_and_splits_none():
+    images = np.arange(5, dtype=np.uint8)[[0, 1, 1, 3, 4], None, None]
+    data = LabelledImages(images, [*"xxxxx"], groups=[*"aabbc"])
+    group_copies(data)
+    assert len(set(data.groups[:4])) == 1
+    assert data.groups[4] != data.groups[0]
+
+
+def test_classes_that_cannot_be_scored_are_named(cli, tmp_path):
+    write_folders(tmp_path / "data", textures(1, 9, (16, 16))[0], [*"aaaabbbb", "rare"])
+    result = cli("train", tmp_path / "data", "-o", tmp_path / "m", "--features", "tiny")
+    assert "held out and scored: rare" in result.err

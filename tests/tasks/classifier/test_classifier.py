@@ -24,6 +24,7 @@ from sightkit import (
     load,
     save,
 )
+from sightkit.tasks.per_label import PerLabel
 from tests.pictures import texture, textures
 from tests.programs import is_stopped_by_ctrl_c
 
@@ -200,7 +201,8 @@ def test_tags(classifier, tmp_path):
         ]
 
     features = sightkit.CombinedFeatures([LBP(), sightkit.ColorHistogram(3)])
-    save(ImageClassifier(features, classifier, tune=True).fit(*tagged(0)), tmp_path / "m")
+    tune = classifier != "forest"  # Forty forests would take long.
+    save(ImageClassifier(features, classifier, tune=tune).fit(*tagged(0)), tmp_path / "m")
     model, (images, tags) = load(tmp_path / "m"), tagged(1)
     assert model.predict(images) == tags
     assert model.score(images, tags) == 1
@@ -262,3 +264,24 @@ def test_inside_scikit_learns_tools():
     assert search.fit(IMAGES, LABELS).score(NEW_IMAGES, NEW_LABELS) == 1
     curve = learning_curve(ImageClassifier("hog"), IMAGES, LABELS, train_sizes=[1.0], cv=2)
     assert curve[2].min() == 1
+
+
+def test_tags_may_be_arrays_and_neighbours_keep_one_copy_of_the_rows(tmp_path):
+    tags = [np.array(["all", "even"] if label % 2 == 0 else ["all"]) for label in LABELS]
+    model = ImageClassifier("lbp", "knn").fit(IMAGES, tags)
+    rows, matrix = model.features_.transform(IMAGES), [[1, 1 - label % 2] for label in LABELS]
+    each = PerLabel(model.classifier_.classifier).fit(rows, np.array(matrix))
+    save(model, tmp_path / "m")
+    assert (tmp_path / "m").stat().st_size < 1.5 * rows.nbytes + 4000
+    assert_allclose(
+        load(tmp_path / "m").predict_proba(NEW_IMAGES),
+        each.predict_proba(model.features_.transform(NEW_IMAGES)),
+    )
+
+
+def test_groups_keep_copies_from_choosing_one_neighbour():
+    images, labels = textures(2, 30, (24, 24))
+    labels = np.where(np.arange(60) % 5 == 0, 1 - np.array(labels), labels)
+    model, twice = ImageClassifier("lbp", "knn"), (images * 2, np.tile(labels, 2))
+    assert model.fit(*twice).classifier_.n_neighbors == 1
+    assert model.fit(*twice, groups=np.arange(120) % 60).classifier_.n_neighbors > 1

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sightkit import WindowDetector, metrics
-from sightkit.tasks.scanning.machine import Machine
+from sightkit.tasks.detect.machine import Machine
 from tests.pictures import boxed_shapes
 
 

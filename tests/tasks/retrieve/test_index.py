@@ -231,3 +231,7 @@ def test_dvd_covers(real_data):
     assert sum(ids(index.search(query, 1)) == [i] for i, query in enumerate(queries)) >= 99
     index.remove(range(50, 100))
     assert sum(bool(index.search(query)) for query in queries[50:]) <= 1
+
+
+def test_new_ids_go_on_from_given_numbers():
+    assert ImageIndex().fit(OBJECTS[:3], ids=[1, 2, 3]).add(OBJECTS[3:4]) == [4]

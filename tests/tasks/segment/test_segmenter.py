@@ -213,3 +213,11 @@ def test_msrc21(real_data):
     scores = Segmenter().fit(**train.for_training()).evaluate(val.images, val.masks)
     assert scores.pixel_accuracy > 0.78
     assert scores.class_accuracy > 0.68
+
+
+def test_crops_of_one_specimen_keep_their_magnification():
+    crops = [patchwork(n, 96, 400) for n in range(10)]
+    model = Segmenter().fit(*zip(*crops, strict=True))
+    assert (model.max_side_, model.usual_side_) == (320, 400)
+    image, mask = patchwork(99, 96, 1600)
+    assert model.score([image], [mask]) > 0.85

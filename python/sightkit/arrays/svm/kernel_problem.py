@@ -63,8 +63,9 @@ class KernelProblem:
         is_small = fits and count <= max(_SMALL_SET, _SMALL_CLASS * self._classes)
         self._order = np.arange(count)  # Of the samples, as the trainer has them.
         if is_small and kernel.name != _PRECOMPUTED.name:
-            self._order = np.argsort(labels, kind="stable")  # A machine then reads whole runs.
-            rows = rows[self._order]
+            if (labels[1:] < labels[:-1]).any():
+                self._order = np.argsort(labels, kind="stable")  # A machine then reads whole runs.
+                rows = rows[self._order]
             rows = _native.core.kernel_matrix(kernel.native(), rows, rows, data.needs_float64)
             self._kernel, self._whole_evaluations = _PRECOMPUTED, count * (count + 1) // 2
         self._rows, self._places = rows, np.argsort(self._order)

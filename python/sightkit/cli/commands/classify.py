@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sightkit import datasets
-from sightkit._base.text import counted
+from sightkit._base.text import counted, listed
 from sightkit.cli.output import note, print_json, print_table
 from sightkit.cli.overlap import group_copies, report_shared_groups
 from sightkit.cli.scores.labels import compare_answers, score_classifier
@@ -80,12 +80,22 @@ def _train(model: ImageClassifier, run: Training, page: Page | None) -> None:
         score_classifier(model, testing, run.facts, run.as_json, page)
     elif held_out is not None and len(held_out.images):
         scored = [kept[i] for i in held_out.images]
+        if not tags:
+            _report_unscored(training.labels, kept, scored, page)
         compare_answers(model, training, scored, held_out.predicted, run.facts, run.as_json, page)
     else:
         reason = "No score can be estimated: each class has one image, or one group."
         run.end_without_score(page, reason)
         if page:
             sections.add_model(page, model, pick(training.images, kept))
+
+
+def _report_unscored(labels: Any, kept: list[int], scored: list[int], page: Page | None) -> None:
+    if rare := sorted({labels[i] for i in kept} - {labels[i] for i in scored}):
+        caution = f"In too few images or groups to be held out and scored: {listed(rare)}."
+        note(caution)
+        if page:
+            page.cautions.append(caution)
 
 
 def evaluate(

@@ -23,7 +23,7 @@ def run_info(model: Path | None, as_json: bool) -> None:
 def _describe(path: Path) -> dict[str, Any]:
     from sightkit.io.models import load
 
-    model = load(path)
+    model = load(path, mmap=True)
     facts: dict[str, Any] = {"model": type(model).__name__, "bytes": path.stat().st_size}
     if hasattr(model, "choice_"):
         facts["choice"] = model.choice_

@@ -61,6 +61,10 @@ def fitted(features: Any, items: Sequence[Any]) -> Any:
     return features
 
 
+def is_on() -> bool:
+    return _folder.get() is not None
+
+
 def transformed(features: Any, items: Sequence[Any]) -> Rows:
     if (folder := _folder.get()) is None:
         return features.transform(items)  # type: ignore[no-any-return]

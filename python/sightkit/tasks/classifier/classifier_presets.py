@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sightkit import _native
 from sightkit._base.rows import Rows
 from sightkit.arrays.neighbors.classifier import KNeighborsClassifier
 from sightkit.arrays.svm.linear import LinearSVC
@@ -57,7 +58,9 @@ def make(
     vectors: Rows,
     targets: NDArray[Any],
     seed: int,
+    choose_k: bool,
 ) -> Any:
+    """`choose_k` is by leaving out one image at a time, which groups would flatter."""
     is_histogram = _is_histogram(features)
     shared: dict[str, Any] = {"class_weight": "balanced", "probability": True, "random_state": seed}
     if name == "svm":
@@ -80,7 +83,7 @@ def make(
         model = KNeighborsClassifier(
             min(_NEIGHBORS_FOR_TAGS, others), weights="distance", metric=metric
         )
-        if targets.ndim == 2:
+        if targets.ndim == 2 or not choose_k:
             return model
         scores = model.fit(vectors, targets).score_each_k(min(_MOST_NEIGHBORS, others))
         return model.set_params(n_neighbors=int(np.argmax(scores)) + 1)
@@ -97,4 +100,4 @@ def make(
         return DecisionTreeClassifier(random_state=seed)
     from sklearn.ensemble import RandomForestClassifier
 
-    return RandomForestClassifier(300, n_jobs=-1, random_state=seed)
+    return RandomForestClassifier(300, n_jobs=_native.core.num_threads(), random_state=seed)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from sightkit._base.fitted import check_shape
 from sightkit._base.parallel import Portable, groups_for_cluster, map_items
 from sightkit._base.progress import showing_progress, stage
 from sightkit._base.rows import Doubles, Ids, Rows
+from sightkit.arrays.neighbors.classifier import KNeighborsClassifier
 from sightkit.arrays.svm.linear import LinearSVC
 from sightkit.features.base import ImageTransformer
 from sightkit.io.images import Images, check_images
@@ -30,7 +32,7 @@ from sightkit.tasks.classifier import (
 )
 from sightkit.tasks.classifier.fitting import fitted
 from sightkit.tasks.classifier.tags import check_tags, tag_matrix
-from sightkit.tasks.per_label import PerLabel
+from sightkit.tasks.per_label import PerLabel, TagsByNeighbors
 from sightkit.tasks.scaling import FeatureScaler
 
 _IMAGES_AT_ONCE, _VALUES_AT_ONCE = 1536, 1 << 23  # So that memory does not grow with their number.
@@ -231,13 +233,23 @@ class ImageClassifier(Classifier):
                 _seeded_copy(self.classifier, seed)
                 if not name
                 else classifier_presets.make(
-                    name, self.features_, self.scaler_, vectors, targets, seed
+                    name,
+                    self.features_,
+                    self.scaler_,
+                    vectors,
+                    targets,
+                    seed,
+                    groups is None and not self.tune,
                 )
             )
             if targets.ndim == 2 and not isinstance(classifier, LinearSVC):
-                classifier = PerLabel(classifier)
+                is_joint = isinstance(classifier, KNeighborsClassifier)
+                classifier = (TagsByNeighbors if is_joint else PerLabel)(classifier)
             if self.tune:
                 self.tuning_ = validation.tune(classifier, vectors, targets, seed, groups)
+            elif name == "knn" and groups is not None and targets.ndim == 1:
+                with suppress(validation.NoFoldsError):
+                    validation.tune(classifier, vectors, targets, seed, groups)
             with stage("Training the classifier"):
                 self.classifier_ = fitted(classifier, vectors, targets)
         self.width_ = int(vectors.shape[1])
@@ -269,11 +281,13 @@ class ImageClassifier(Classifier):
         if classifier == "linear" and not scaling and len(items) * width > _MOST_FLOATS:
             sample = items[:: max(1, len(items) // _IMAGES_FOR_SCALE)]
             self.scaler_ = FeatureScaler("bytes").fit(cache.transformed(self.features_, sample))
-        vectors = np.empty((len(items), width), np.int8 if self.scaler_ else np.float32)
-        first = 0
-        for rows in self._batches(items, width, lambda rows: rows):
-            vectors[first : first + len(rows)] = rows
-            first += len(rows)
+        vectors: Rows
+        if self.scaler_ or cache.is_on() or groups_for_cluster(items, 1):
+            vectors, end = np.empty((len(items), width), np.int8 if self.scaler_ else np.float32), 0
+            for rows in self._batches(items, width, lambda rows: rows):
+                vectors[end : (end := end + len(rows))] = rows
+        else:
+            vectors = self.features_.transform(items)
         if scaling:
             self.scaler_ = FeatureScaler(scaling).fit(vectors)
             return self._scaled(vectors)

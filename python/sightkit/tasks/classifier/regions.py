@@ -50,7 +50,12 @@ def crop_regions(
 
     def copy(job: tuple[ImageSource, Doubles]) -> tuple[list[Pixels], NDArray[np.bool_]]:
         regions = _cut(job)
-        return [read_image(crop, max_side).copy() for crop in regions.crops], regions.is_inside
+        crops = (
+            [crop.copy() for crop in regions.crops]
+            if max_side is None
+            else [read_image(crop.copy(), max_side) for crop in regions.crops]
+        )
+        return crops, regions.is_inside
 
     jobs = _check_jobs(images, boxes)
     copies = list(map_items(copy, jobs, "Cropping"))

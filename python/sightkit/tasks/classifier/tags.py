@@ -20,6 +20,8 @@ def check_tags(labels: Any, count: int) -> Tagging | None:
     """`labels` is a list, or has a shape. None if there is one label for each image."""
     if isinstance(labels, list) and _looks_like_matrix(labels):
         labels = np.array(labels)
+    elif isinstance(labels, list) or getattr(labels, "dtype", None) == np.dtype(object):
+        labels = _arrays_as_lists(labels)
     if len(getattr(labels, "shape", ())) == 2 and labels.shape[1] > 1:
         form, matrix = "matrix", np.asarray(labels)
         classes = np.asarray(getattr(labels, "columns", range(matrix.shape[1])))
@@ -56,6 +58,15 @@ def tag_matrix(tags: Sequence[Any], classes: NDArray[Any]) -> NDArray[np.bool_]:
     for row, names in zip(matrix, tags, strict=True):
         row[[columns[name] for name in names if name in columns]] = True
     return matrix
+
+
+def _arrays_as_lists(labels: Any) -> Any:
+    """Parquet gives each cell of tags as an array. If all have one entry, they are labels."""
+    if getattr(labels, "ndim", 1) == 1 and any(
+        isinstance(one, np.ndarray) and one.size != 1 for one in labels
+    ):
+        return [one.tolist() if isinstance(one, np.ndarray) else one for one in labels]
+    return labels
 
 
 def _looks_like_matrix(rows: list[Any]) -> bool:

@@ -25,6 +25,10 @@ _GRIDS: dict[str, Sequence[Any]] = {
 }
 
 
+class NoFoldsError(ValueError):
+    """Nothing can be held out."""
+
+
 def cross_predict(
     classifier: Any,
     vectors: Rows,
@@ -85,7 +89,7 @@ def tune(
         trial = clone(classifier).set_params(**{name: value})
         held_out, answers = cross_predict(trial, vectors, targets, _FOLDS, seed, groups)
         if not len(held_out):
-            raise ValueError(NO_FOLDS)
+            raise NoFoldsError(NO_FOLDS)
         return score_answers(targets[held_out], answers)
 
     if isinstance(classifier, MarginClassifier):

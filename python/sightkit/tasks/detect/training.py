@@ -12,12 +12,12 @@ from sightkit._base.rows import Doubles, Ids
 from sightkit.io.images import Pixels, read_image
 from sightkit.tasks.detect import shapes
 from sightkit.tasks.detect.base import NO_USABLE_BOX, is_visible
+from sightkit.tasks.detect.machine import Machine
 from sightkit.tasks.detect.scenes import Scene
+from sightkit.tasks.detect.trainer import Trainer
 from sightkit.tasks.scanning.examples import Examples
-from sightkit.tasks.scanning.machine import Machine
 from sightkit.tasks.scanning.scanner import Placements, Scanner, Targets
 from sightkit.tasks.scanning.template import CHANNELS, Template, mirror
-from sightkit.tasks.scanning.trainer import Trainer
 
 _OVERLAPS = (0.7, 0.5)  # Of a placed template with its object: if it can, and at least.
 _PULL = 1.0  # Towards more overlap, in margins.

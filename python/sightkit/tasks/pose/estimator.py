@@ -16,6 +16,7 @@ from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Doubles, Ids
 from sightkit.arrays.structures.spanning_tree import check_pairs
 from sightkit.io.images import Images, Pixels, check_images, read_image
+from sightkit.io.sizes import upright_size
 from sightkit.metrics.keypoints import extents, pck
 from sightkit.tasks.pose import framing, layout
 from sightkit.tasks.pose.flips import flip_order, swaps
@@ -99,7 +100,7 @@ class PoseEstimator(Estimator):
         given = _check_keypoints(keypoints, len(images), names)
         n_types = check_whole(self.n_types, "n_types", 1, 32)
         with showing_progress(self.verbose):
-            sizes = np.array(list(map_items(_size, images, "Reading")), float)
+            sizes = np.array(list(map_items(upright_size, images, "Reading")), float)
             used, poses = _usable(given, sizes)
             tree = layout.choose_tree(poses, [] if self.skeleton is None else self.skeleton)
             flips = flip_order(poses, self.flip_pairs)
@@ -210,10 +211,6 @@ def _vote(poses: Doubles, scores: Doubles, radius: float) -> Doubles:
     shares = support[winners, :, np.arange(len(winners))].T[..., None]
     keypoints: Doubles = (shares * poses).sum(axis=0) / shares.sum(axis=0)
     return keypoints
-
-
-def _size(image: Any) -> tuple[int, ...]:
-    return read_image(image).shape[1::-1]
 
 
 def _check_keypoints(keypoints: ArrayLike, count: int, names: Sequence[str] | None) -> Doubles:

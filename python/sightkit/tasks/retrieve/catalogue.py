@@ -79,9 +79,15 @@ class Catalogue:
                 raise ValueError(f"the index has the id {name!r} already; remove it first")
 
     def add(self, ids: Sequence[Id] | None, entries: Sequence[Entry | None]) -> list[Id]:
-        """An entry of None is left out. Without ids, they count all the images ever given."""
+        """An entry of None is left out.
+
+        Without ids, they count all the images ever given, or else go on from the largest id.
+        """
         with self._lock:
-            ids = range(self._given, self._given + len(entries)) if ids is None else ids
+            if ids is None:
+                if any(self._given + n in self._places for n in range(len(entries))):
+                    self._given = 1 + max(name for name in self._places if isinstance(name, int))
+                ids = range(self._given, self._given + len(entries))
             fresh = {
                 name: entry for name, entry in zip(ids, entries, strict=True) if entry is not None
             }

@@ -9,7 +9,7 @@ from sightkit import _native
 from sightkit._base.checks import check_share
 from sightkit._base.parallel import map_items
 from sightkit._base.rows import Ids, Rows, check_same_width
-from sightkit.features.local import Extractor
+from sightkit.features.local import Extractor, LocalFeatures
 from sightkit.tasks.retrieve.keypoints import UNPLACED, check_extractor, find_keypoints
 from sightkit.tasks.retrieve.match import (
     BELIEVED,
@@ -54,9 +54,11 @@ def match_images(
     options = fit_options(model, tolerance, _ATTEMPTS, _REFINEMENTS)
     least = check_min_score(min_score)
     ratio = check_share(ratio, "ratio", above=True)
-    first, second = map_items(
-        partial(find_keypoints, check_extractor(features)), [a, b], "Finding keypoints"
-    )
+    find = partial(find_keypoints, check_extractor(features))
+    if isinstance(a, LocalFeatures) or isinstance(b, LocalFeatures):
+        first, second = find(a), find(b)
+    else:
+        first, second = map_items(find, [a, b], "Finding keypoints")
     if UNPLACED in (first.size, second.size):
         raise ValueError(
             "matching needs positions: give LocalFeatures(descriptors, xy, image_size)"

@@ -1,1 +1,1 @@
-"""What detectors and pose share: templates, the search of a pyramid, and the latent SVM."""
+"""What detectors and pose share: templates, their examples, and the search of a pyramid."""

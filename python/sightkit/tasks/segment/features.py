@@ -65,13 +65,10 @@ class RegionFeatures(Estimator):
                 continue
         draw = partial(self._draw, math.ceil(_PROJECTION_ROWS / len(images)))
         samples = zip(*map_items(draw, images, "Sampling regions"), strict=True)
-        self.axes_ = []
-        for part, sample in zip(self.parts_, samples, strict=True):
-            rows = np.concatenate(sample)
-            width = _WIDTH if isinstance(part, Encoder) else _DEEP_WIDTH
-            seed = int(generator.integers(2**31))
-            axes = randomized_svd(rows - rows.mean(axis=0), width, n_iter=2, random_state=seed)[2]
-            self.axes_.append(np.ascontiguousarray(axes, np.float32))
+        widths = [_WIDTH if isinstance(part, Encoder) else _DEEP_WIDTH for part in self.parts_]
+        seeds = [int(generator.integers(2**31)) for _ in widths]
+        jobs = list(zip(samples, widths, seeds, strict=True))
+        self.axes_ = list(map_items(lambda job: _principal_axes(*job), jobs, "Projecting regions"))
         self._mark_fitted()
         return self
 
@@ -105,6 +102,12 @@ class RegionFeatures(Estimator):
             raise ValueError("the features disagree with their projections")
         views = sum(_VIEWS * len(axes) for axes in self.axes_)
         return views + _PLAIN_COLUMNS, sum(axes.shape[1] for axes in self.axes_)
+
+
+def _principal_axes(sample: Sequence[Floats], width: int, seed: int) -> Floats:
+    rows = np.concatenate(sample)
+    rows -= rows.mean(axis=0)
+    return np.ascontiguousarray(randomized_svd(rows, width, n_iter=2, random_state=seed)[2], "f")
 
 
 def _agree(part: Any, axes: Floats) -> bool:

@@ -15,6 +15,7 @@ from sightkit._base.rows import Doubles
 from sightkit.features.regions import Regions, enlarged, find_regions
 from sightkit.io.images import Pixels, read_image
 from sightkit.io.masks import check_mask_size, name_of, read_named_mask
+from sightkit.io.sizes import upright_size
 from sightkit.tasks.segment.smoothing import smooth
 
 Stencils: TypeAlias = NDArray[np.uint8]
@@ -44,7 +45,7 @@ def _stencils_in(job: tuple[int, Any, Doubles, Any]) -> Stencils:
     stencils = np.zeros((len(boxes), STENCIL_SIDE, STENCIL_SIDE), np.uint8)
     if not len(boxes):
         return stencils
-    shape, image = read_image(image).shape[:2], name_of(image, f"image {position}")
+    shape, image = upright_size(image)[::-1], name_of(image, f"image {position}")
     masks = _each_mask(given, f"masks[{position}]", len(boxes))
     for stencil, box, (mask, name) in zip(stencils, boxes, masks, strict=True):
         check_mask_size(mask.shape, name, shape, image)

@@ -25,7 +25,7 @@ from sightkit.metrics.pixels import SegmentationScores, count_pixels
 from sightkit.tasks.segment import presets, training
 from sightkit.tasks.segment.features import RegionFeatures
 from sightkit.tasks.segment.smoothing import smooth
-from sightkit.tasks.segment.survey import Example, Survey, check_examples
+from sightkit.tasks.segment.survey import Example, Scale, Survey, check_examples
 from sightkit.tasks.segment.tiles import Tile, TileMap, cut, map_images
 
 _SHARPNESS = 3.0  # The log-odds of a unit of the SVM's margin.
@@ -74,10 +74,15 @@ class Segmenter(Estimator):
         As given to `fit`.
     region_size_, max_side_
         What was chosen.
+    usual_side_ : int or None
+        Under "auto", unless the training images are whole scenes: their longer side. An image of
+        any size then shrinks by the factor that they did.
     classifier_ : SVC
     prior_ : LinearSVC or None
         It tells which classes an image holds.
     """
+
+    usual_side_: int | None = None
 
     def __init__(
         self,
@@ -158,7 +163,7 @@ class Segmenter(Estimator):
             check_whole(self.max_side, 'max_side, unless "auto" or None,', 1)
         survey = Survey(examples, generator)
         scale = survey.choose_scale(self.max_side, self.region_size)
-        (self.max_side_, self.region_size_), self.color_ = scale, survey.has_color
+        (self.max_side_, self.region_size_, self.usual_side_), self.color_ = scale, survey.has_color
         parts = presets.choose(self.features, self.color_, scale.region_size, generator)
         sample = [np.ascontiguousarray(tile.pixels) for tile in survey.sample(scale)]
         is_framed, is_scribbled = survey.is_many and scale.max_side is not None, survey.is_scribbled
@@ -199,7 +204,7 @@ class Segmenter(Estimator):
 
     def _count(self, map_tiles: TileMap, example: Example) -> Any:
         pixels, labels = example.read()
-        return count_pixels(labels, self._paint(False, map_tiles, pixels))
+        return count_pixels((labels, self._paint(False, map_tiles, pixels)))
 
     def _paint(self, probabilities: bool, map_tiles: TileMap, image: ImageSource) -> Any:
         pixels = with_channels(read_image(image), self.color_)
@@ -209,7 +214,7 @@ class Segmenter(Estimator):
                 f"the probabilities of {classes} classes in {width} × {height} pixels would take "
                 "more than 4 GiB; shrink the image, or use predict"
             )
-        small = read_image(pixels, self.max_side_)
+        small = Scale(self.max_side_, self.region_size_, self.usual_side_).shrunk(pixels)
         tiles = cut(small, None, self.region_size_)
         parts: list[_Scored] = map_tiles(self._score_tile, tiles)
         numbers, first = np.empty(small.shape[:2], np.int32), 0
@@ -237,8 +242,9 @@ class Segmenter(Estimator):
 
     def _derive(self) -> None:
         check_whole(self.region_size_, "region_size_", 2, LARGEST_SIZE)
-        if self.max_side_ is not None:
-            check_whole(self.max_side_, "max_side_", 1)
+        for name in ("max_side_", "usual_side_"):
+            if getattr(self, name) is not None:
+                check_whole(getattr(self, name), name, 1)
         _check_names(self.names_)
         check_colour_code(self.colors_)
         if not (isinstance(self.features_, RegionFeatures) and isinstance(self.classifier_, SVC)):

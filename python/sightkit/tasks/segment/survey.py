@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from sightkit._base.masks import VOID, LabelMap
-from sightkit._base.parallel import map_items
+from sightkit._base.parallel import Groups, map_items
 from sightkit._base.rows import Ids
 from sightkit.features.regions import find_regions
 from sightkit.features.resizing import with_channels
@@ -21,7 +21,7 @@ from sightkit.tasks.segment.tiles import Tile, cut
 MANY_IMAGES = 10  # With fewer, nothing can be learned of whole images.
 
 _IMAGES_SURVEYED, _TILES_SAMPLED, _TILES_TRIED = 48, 48, 8
-_PIXELS_SURVEYED = 100_000_000
+_PIXELS_SURVEYED, _IMAGES_AT_ONCE = 100_000_000, 8
 _PHOTO_SIDE = 320
 _REGION_SIZES = (16, 10, 6, 4)
 _REGIONS_ACROSS = 64  # At least, for scribbles: they do not show how fine the objects are.
@@ -48,6 +48,13 @@ class Example(NamedTuple):
 class Scale(NamedTuple):
     max_side: int | None
     region_size: int
+    usual_side: int | None = None  # If given, all images shrink by the factor that this one does.
+
+    def shrunk(self, pixels: Pixels) -> Pixels:
+        side = self.max_side
+        if side and self.usual_side:
+            side = max(1, round(side * max(pixels.shape[:2]) / self.usual_side))
+        return read_image(pixels, side)
 
 
 def check_examples(images: Any, masks: Any, colors: ColourCode | None) -> list[Example]:
@@ -61,7 +68,7 @@ def check_examples(images: Any, masks: Any, colors: ColourCode | None) -> list[E
 
 def labelled_tiles(pixels: Pixels, labels: LabelMap, scale: Scale, color: bool) -> list[Tile]:
     """The tiles of the image at its working size that have a label in their core."""
-    pixels = with_channels(read_image(pixels, scale.max_side), color)
+    pixels = with_channels(scale.shrunk(pixels), color)
     if labels.shape != pixels.shape[:2]:
         labels = _shrunk(labels, pixels.shape[0], pixels.shape[1])
     tiles = cut(pixels, labels, scale.region_size)
@@ -80,13 +87,14 @@ class Survey:
     """What some of the examples, from all along the list, show."""
 
     def __init__(self, examples: list[Example], generator: np.random.Generator) -> None:
-        self._generator, self._pairs, held = generator, [], 0
-        for position in generator.permutation(len(examples)):
-            pixels, labels = examples[position].read()
-            if labels.min() != VOID:
-                self._pairs.append((pixels, labels))
-                held += labels.size
-            if held >= _PIXELS_SURVEYED or len(self._pairs) == _IMAGES_SURVEYED:
+        self._generator, self._pairs = generator, list[tuple[Pixels, LabelMap]]()
+        order = generator.permutation(len(examples)).tolist()
+        # A few at a time, since they may be large.
+        for group in Groups([examples[i] for i in order], _IMAGES_AT_ONCE):
+            for pixels, labels in map_items(Example.read, group, "Looking at images"):
+                if labels.min() != VOID and not self._has_enough():
+                    self._pairs.append((pixels, labels))
+            if self._has_enough():
                 break
         if not self._pairs:
             raise ValueError('no pixel has a label: every mask is all 255, which means "ignore"')
@@ -115,17 +123,25 @@ class Survey:
             sides = sides[-1:]
             most = min(self.side, sides[0] or self.side) / _REGIONS_ACROSS
             sizes = [size for size in sizes if size <= max(most, _SCRIBBLED_SIZE)] or sizes
-        scales = [Scale(side, sizes[0]) for side in sides]
-        scales += [Scale(sides[-1], size) for size in sizes[1:]]
+        usual = self.side if max_side == "auto" and not self._are_scenes else None
+        scales = [Scale(side, sizes[0], usual) for side in sides]
+        scales += [Scale(sides[-1], size, usual) for size in sizes[1:]]
         return next((scale for scale in scales[:-1] if self._purity(scale) >= _PURITY), scales[-1])
 
     def sample(self, scale: Scale, count: int = _TILES_SAMPLED) -> list[Tile]:
         each = math.ceil(count / len(self._pairs))
         tiles: list[Tile] = []
-        for pair in self._pairs[:count]:
-            own = labelled_tiles(*pair, scale, self.has_color)
+        for own in map_items(
+            lambda pair: labelled_tiles(*pair, scale, self.has_color),
+            self._pairs[:count],
+            "Cutting tiles",
+        ):
             tiles += [own[i] for i in self._generator.permutation(len(own))[:each]]
         return tiles
+
+    def _has_enough(self) -> bool:
+        held = sum(labels.size for _, labels in self._pairs)
+        return held >= _PIXELS_SURVEYED or len(self._pairs) == _IMAGES_SURVEYED
 
     def _purity(self, scale: Scale) -> float:
         tiles = self.sample(scale, _TILES_TRIED)

@@ -17,7 +17,7 @@ from sightkit.io.images import Pixels
 Result = TypeVar("Result")
 
 _SIDE, _MARGIN = 40, 3  # In regions.
-_TILES_PER_TASK = 3
+_TILES_PER_TASK = 4
 
 
 class Tile(NamedTuple):

@@ -14,8 +14,8 @@ import numpy as np
 
 from sightkit._base.parallel import map_items
 from sightkit._base.rows import Doubles, Ids
+from sightkit.tasks.detect.machine import MARGIN, Machine
 from sightkit.tasks.scanning.examples import Examples
-from sightkit.tasks.scanning.machine import MARGIN, Machine
 from sightkit.tasks.scanning.scanner import Scanner
 
 _LARGEST_BATCH = 256  # Of images, between two runs of the solver.

@@ -170,6 +170,9 @@ def test_a_stray_pixel_does_not_make_the_foreground_void(tmp_path):
     write_pair(tmp_path, mask, "b")
     with pytest.raises(ValueError, match=r"254\) in .*b\.png"):
         load_masks(tmp_path)
+    mask[-1, -1] = 1
+    write_pair(tmp_path, mask, "b")
+    assert_array_equal(load_masks(tmp_path).masks[1], mask)
 
 
 @pytest.mark.parametrize(
@@ -177,6 +180,7 @@ def test_a_stray_pixel_does_not_make_the_foreground_void(tmp_path):
     [
         ("1 cat\n2 big dog\n", {1: "cat", 2: "big dog"}),
         ("id name\n1 cat\n2 dog\n", {1: "cat", 2: "dog"}),
+        ("no sign\n30 limit\n50 limit\n", {0: "no sign", 1: "30 limit", 2: "50 limit"}),
         ("floor\n7 up\n2 wheels\n", {0: "floor", 1: "7 up", 2: "2 wheels"}),
     ],
 )

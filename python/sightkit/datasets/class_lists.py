@@ -29,6 +29,7 @@ _CHANNEL = re.compile(r"\b(r|g|b|red|green|blue)\b")
 _HEADINGS = ("name", "class", "label", "class_name")
 _PADDING = " \t,;:|\"'()[]"
 _NUMBERED = re.compile(r"(\d+)\s*[,;:|\t](.*)")
+_SPACED_HEADER = re.compile(rf"(?i)\S+ ({'|'.join(_HEADINGS)})")
 _SPACED = re.compile(r"(\d+) (.*)")
 
 
@@ -97,11 +98,11 @@ def _without_header(lines: list[tuple[int, str]]) -> list[_Row]:
 
 
 def _numbered_by_spaces(rows: list[_Row]) -> list[_Row]:
-    """A name may start with a number, so "1 cat" is numbered only if all the others are too."""
-    headed = int(bool(rows) and " " in rows[0].name and not _SPACED.fullmatch(rows[0].name))
+    """A name may start with a number, so "1 cat" is numbered only if all are, and then differ."""
+    headed = sum(bool(_SPACED_HEADER.fullmatch(row.name)) for row in rows[:1])
     matches = [_SPACED.fullmatch(row.name) for row in rows[headed:] if row.number is None]
     numbered = {int(match[1]): match[2] for match in matches if match}
-    if len(numbered) < max(2, len(rows) - headed):
+    if len(set(numbered.values())) < max(2, len(rows) - headed):
         return rows
     return rows[:headed] + [
         row._replace(number=number, name=name)

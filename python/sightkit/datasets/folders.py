@@ -8,6 +8,7 @@ from sightkit.datasets.labelled import LabelledImages
 from sightkit.datasets.parsing.files import (
     IMAGE_FOLDERS,
     IMAGE_SUFFIXES,
+    OTHER_TEST_NAMES,
     SPLIT_NAMES,
     entries_of,
     settle_splits,
@@ -81,6 +82,8 @@ def folder_splits(root: Path) -> dict[str, Path]:
     folders = _list(root)[1]
     words = ((SPLIT_NAMES & set(re.split("[^a-z]", f.name.lower())), f) for f in folders)
     named = settle_splits([(min(found), f.name.lower(), f) for found, f in words if found])
+    if "train" in named or "training" in named:
+        named |= {f.name.lower(): f for f in folders if f.name.lower() in OTHER_TEST_NAMES}
     splits = {name: folder for name, folder in named.items() if _list(folder)[1]}
     return splits if len(named) >= min(2, len(folders)) else {}
 

@@ -36,11 +36,15 @@ class _Seen:
                 self.areas[colour] += area
                 self.first_with.setdefault(colour, path)
 
-    def check_strays(self) -> None:
+    def check_strays(self, names: dict[int, str]) -> None:
         """A few other pixels in black and white masks would turn all the white into "ignore"."""
         others = sorted(self.colours - {_BLACK, _WHITE})
+        code = dict(standard_code({*others}) or {}) | {c: n for n, c in self.numbered if c}
+        numbers = {code.get(colour) for colour in others}
+        if numbers <= {*names, *range(len(others) + 1)}:
+            return  # Rare classes.
         area = sum(self.areas[colour] for colour in others)
-        if self._has_white_void and 0 < area < _STRAY * min(self.areas[_BLACK], self.areas[_WHITE]):
+        if self._has_white_void and area < _STRAY * min(self.areas[_BLACK], self.areas[_WHITE]):
             raise ValueError(
                 f"the masks are black and white but for {area:,} of their pixels, such as those of "
                 f"{others[0]} in {self.first_with[others[0]]}; repaint them, or if white does mean "
@@ -88,8 +92,7 @@ def find_code(
             return listed.colors
     if not seen.is_numbered:  # A class must have one number in all the splits.
         seen.look_at(sorted(set(of_all_splits()) - set(paths)))
-    if not listed or any(r not in listed.names for r, _, _ in seen.colours - {_BLACK, _WHITE}):
-        seen.check_strays()
+    seen.check_strays(listed.names if listed else {})
     if seen.is_numbered:
         return None
     if not seen.is_binary and (code := standard_code({*seen.colours})):

@@ -98,7 +98,9 @@ def load_voc(
         place, parts = folders.get(folder, root / folder), f"{name}{suffix}".split("/")
         if (path := finder.below(place, parts)) or not (path := finder.below(place, parts[-1:])):
             return path
-        if stems[name.rpartition("/")[2]] > 1:
+        if (stem := name.rpartition("/")[2]) in images:
+            return None  # It is that image's.
+        if stems[stem] > 1:
             raise ValueError(f"cannot tell which of the images of its name {path} belongs to")
         return path
 

@@ -17,10 +17,8 @@ IMAGE_SUFFIXES = frozenset(
 )
 IMAGE_FOLDERS = ("images", "jpegimages")
 VALIDATION_NAMES = ("val", "valid", "validation")
-OTHER_TEST_NAMES = ("eval", "evaluation", "holdout", "dev")
-SPLIT_NAMES = frozenset(
-    {"train", "training", "test", "testing", *VALIDATION_NAMES, *OTHER_TEST_NAMES}
-)
+SPLIT_NAMES = frozenset({"train", "training", "test", "testing", *VALIDATION_NAMES})
+OTHER_TEST_NAMES = ("eval", "evaluation", "holdout", "dev")  # Too common to mean a split alone.
 
 
 def read_text(path: Path, most: int = -1) -> str:

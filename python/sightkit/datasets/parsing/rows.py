@@ -21,7 +21,16 @@ def parse_rows(text: str, separator: str, path: Path | None = None) -> list[Row]
         for cells in reader:
             if path and reader.line_num > done + 1:  # Spaces after a closing quote are harmless.
                 next(
-                    read([re.sub('" +', '"', "".join(lines[done : reader.line_num]))], strict=True)
+                    read(
+                        [
+                            re.sub(
+                                '" +' if separator == "\t" else '"[ \t]+',
+                                '"',
+                                "".join(lines[done : reader.line_num]),
+                            )
+                        ],
+                        strict=True,
+                    )
                 )
             done = reader.line_num
             if any(cells := [clean_name(cell.replace("\0", "").strip()) for cell in cells]):

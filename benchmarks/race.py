@@ -1,6 +1,8 @@
 """One row of the table: the same work done by sightkit, by NumPy and by each peer."""
 
+import sys
 from collections import defaultdict
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import NamedTuple
 
@@ -77,10 +79,20 @@ class Race:
             return None
 
         def on(count):
-            with threadpoolctl.threadpool_limits(count):
+            with _held_to(count):
                 return median_seconds(run, _SECONDS)[0]
 
         return on(1) / (seconds if threads == 2 else on(2))
+
+
+@contextmanager
+def _held_to(threads):
+    """OpenCV, which finds our keypoints, has threads that threadpoolctl does not see."""
+    with threadpoolctl.threadpool_limits(threads), ExitStack() as stack:
+        if cv2 := sys.modules.get("cv2"):
+            stack.callback(cv2.setNumThreads, cv2.getNumThreads())
+            cv2.setNumThreads(threads)
+        yield
 
 
 @cache

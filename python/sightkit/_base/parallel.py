@@ -147,7 +147,6 @@ def _map_on_threads(
 
     if len(places) >= _ENOUGH_TO_TIME * threads:
         places = places[(yield from _map_while_quick(function, items, places, advance)) :]
-    size = max(1, min(_LARGEST_BATCH, len(places) // (_BATCHES_AHEAD * threads)))
     cancellation = _native.core.Cancellation()
 
     def start_thread() -> None:
@@ -162,8 +161,10 @@ def _map_on_threads(
     with ThreadPoolExecutor(threads, "sightkit", start_thread) as pool:
         waiting: deque[Future[list[Result]]] = deque()
         try:
-            for start in range(0, len(places), size):
-                waiting.append(pool.submit(run, places[start : start + size]))
+            while places:  # Batches shrink towards the end, so that the threads finish together.
+                size = max(1, min(_LARGEST_BATCH, len(places) // (_BATCHES_AHEAD * threads)))
+                waiting.append(pool.submit(run, places[:size]))
+                places = places[size:]
                 if len(waiting) > _BATCHES_AHEAD * threads:
                     yield from waiting.popleft().result()
             while waiting:

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sightkit._base.checks import Seed, check_choice, check_whole
-from sightkit._base.parallel import Portable, map_items
 from sightkit._base.rows import Floats, Rows, check_rows
 from sightkit.arrays.distances import pairwise_distances
 from sightkit.encoders.base import Encoder
@@ -18,7 +17,7 @@ from sightkit.features.norms import join_cells, level_weights, unit
 _WEIGHTINGS = ("counts", "l1", "l2", "sqrt", "tfidf")
 _CODINGS = {"hard": "nearest", "soft": "soft", "llc": "llc", "supervector": "nearest"}
 _SOFTNESS = 0.5  # The spread of a soft assignment, as a share of the distance between near words.
-_WORDS_SAMPLED = 256
+_WORDS_SAMPLED, _WORDS_AT_ONCE = 256, 32
 
 
 class BagOfWords(Encoder):
@@ -88,6 +87,13 @@ class BagOfWords(Encoder):
         self.random_state = random_state
         self.verbose = verbose
 
+    def set_params(self, **params: Any) -> Self:
+        """The coding and the weighting may be changed after `fit`."""
+        super().set_params(**params)
+        if self.__sklearn_is_fitted__():
+            self._learn_spacing()  # It also voids what was derived.
+        return self
+
     def _learn(self, items: Sequence[Any]) -> None:
         is_signed = check_choice(self.coding, "coding", _CODINGS) == "supervector"
         check_choice(self.weighting, "weighting", ("l1", "l2") if is_signed else _WEIGHTINGS)
@@ -95,8 +101,8 @@ class BagOfWords(Encoder):
         if self.weighting == "tfidf":
             self._mark_fitted()
             self.idf_ = np.ones(len(self.vocabulary_), np.float32)
-            rows = map_items(Portable(self._describer), items, "Counting words")
-            with_word = sum(row[0] > 0 for row in rows)
+            parts = self._describe_all(items, "Counting words")
+            with_word = sum((rows[:, : len(self.idf_)] > 0).sum(axis=0) for rows in parts)
             self.idf_ += np.log((1 + len(items)) / (1 + np.asarray(with_word)))
 
     def _learn_centres(self, sample: Callable[[int], Rows], generator: np.random.Generator) -> None:
@@ -104,11 +110,20 @@ class BagOfWords(Encoder):
             self.vocabulary_ = self._learn_words(self.n_words, sample, generator).cluster_centers_
         else:
             self.vocabulary_ = check_rows(self.vocabulary, "vocabulary").rows.copy()
-        some = self.vocabulary_[:: math.ceil(len(self.vocabulary_) / _WORDS_SAMPLED)]
-        distances = pairwise_distances(some, self.vocabulary_)
-        nearest = np.where(distances > 0, distances, np.inf).min(axis=1)
-        # The usual distance from a word to the nearest other.
-        self.spacing_ = float(np.median(nearest)) if np.isfinite(nearest).all() else 1.0
+        self._learn_spacing()
+
+    def _learn_spacing(self) -> None:
+        self.spacing_ = 1.0  # The usual distance from a word to the nearest other.
+        if self.coding in ("soft", "supervector"):
+            some = self.vocabulary_[:: math.ceil(len(self.vocabulary_) / _WORDS_SAMPLED)]
+            nearest = np.concatenate(
+                [
+                    np.min(distances, axis=1, where=distances > 0, initial=np.inf)
+                    for part in np.array_split(some, math.ceil(len(some) / _WORDS_AT_ONCE))
+                    for distances in [pairwise_distances(part, self.vocabulary_)]
+                ]
+            )
+            self.spacing_ = float(np.median(nearest)) if np.isfinite(nearest).all() else 1.0
 
     def _derive(self) -> Any:
         coding = _CODINGS[check_choice(self.coding, "coding", _CODINGS)]

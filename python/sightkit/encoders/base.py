@@ -4,7 +4,7 @@ import math
 import os
 import warnings
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
@@ -64,13 +64,6 @@ class Encoder(ImageTransformer):
         with showing_progress(self.verbose):
             return super().transform(X)
 
-    def set_params(self, **params: Any) -> Self:
-        """The coding and the weighting may be changed after `fit`."""
-        if self.__sklearn_is_fitted__():
-            self._mark_fitted()
-        super().set_params(**params)
-        return self
-
     def _learn_centres(self, sample: Callable[[int], Rows], generator: np.random.Generator) -> None:
         """`sample(n)` gives enough descriptors for n centres, in the space of the centres."""
         raise NotImplementedError
@@ -106,21 +99,29 @@ class Encoder(ImageTransformer):
                 lambda centres: self._sample_in_space(items, centres, generator), generator
             )
 
-    def _describer(self) -> Callable[[Any], Floats]:
+    def _describer(self) -> Callable[[Sequence[Any]], Floats]:
         (encoder, centres, *_), finish = self._derived(), self._finisher()
         if (share := check_number(self.occupancy, "occupancy", 0)) >= 1:
             raise ValueError(f"occupancy must be less than 1, not {share}")
 
-        def describe(item: Any) -> Floats:
-            local = self._fitting_features(item)
-            sums = encoder.encode(local.descriptors, local.xy, self.levels, *local.image_size)
-            sums = sums.reshape(len(sums), centres, -1)
+        def describe(items: Sequence[Any]) -> Floats:
+            pooled = [
+                encoder.encode(local.descriptors, local.xy, self.levels, *local.image_size)
+                for local in map(self._fitting_features, items)
+            ]
+            count = len(pooled)
+            sums = pooled[0] if count == 1 else np.array(pooled)
+            sums = sums.reshape(count, len(pooled[0]), centres, -1)
             if not share:
-                return finish(sums)
-            masses = root_shares(sums[:, :, 0].flatten(), self.levels) * np.float32(share**0.5)
-            return np.append(finish(sums) * np.float32((1 - share) ** 0.5), masses)
+                return finish(sums).reshape(count, -1)
+            masses = root_shares(sums[..., 0].reshape(count, -1).copy(), self.levels)
+            codes = finish(sums).reshape(count, -1) * np.float32((1 - share) ** 0.5)
+            return np.hstack([codes, masses * np.float32(share**0.5)])
 
         return describe
+
+    def _effort(self) -> int:
+        return 16
 
     def _pool_regions(self, pixels: Pixels, regions: Regions) -> Floats:
         """A row of moments for each region. Rows add up to those of a larger area."""

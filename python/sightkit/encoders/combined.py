@@ -10,20 +10,8 @@ from sklearn.base import clone
 from sightkit._base.checks import check_number
 from sightkit._base.rows import Floats
 from sightkit.features.base import ImageTransformer
+from sightkit.features.survey import survey
 from sightkit.io.images import ImageSource, read_image
-
-
-class _Shrunk(Sequence[Any]):
-    """Images that are read on demand."""
-
-    def __init__(self, images: Sequence[Any], max_side: int) -> None:
-        self._images, self._max_side = images, max_side
-
-    def __len__(self) -> int:
-        return len(self._images)
-
-    def __getitem__(self, index: Any) -> Any:
-        return read_image(self._images[index], self._max_side)
 
 
 class CombinedFeatures(ImageTransformer):
@@ -61,11 +49,17 @@ class CombinedFeatures(ImageTransformer):
                 "parts must be sightkit's transformers of images; for others, use FeatureUnion"
             )
         self._scales()
-        shrunk = items if self.max_side is None else _Shrunk(items, self.max_side)
-        self.parts_ = [
-            clone(part).fit(items if getattr(part, "max_side", 0) == self.max_side else shrunk)
-            for part in self.parts
-        ]
+        self.parts_ = [self._fit_part(clone(part), items) for part in self.parts]
+
+    def _fit_part(self, part: Any, items: Sequence[Any]) -> Any:
+        """It must learn from the images at the size at which it will see them."""
+        if self.max_side is None or not part._learns:
+            return part.fit(items)
+        if not hasattr(part, "max_side"):
+            return part.fit(survey(items, self.max_side))
+        return part.set_params(max_side=min(part.max_side or self.max_side, self.max_side)).fit(
+            items
+        )
 
     def _scales(self) -> list[float]:
         given = [1] * len(self.parts) if self.weights is None else self.weights
@@ -83,14 +77,15 @@ class CombinedFeatures(ImageTransformer):
         widths = [part._width() for part in self.parts_]
         return None if None in widths else sum(widths)
 
-    def _describer(self) -> Callable[[Any], Floats]:
+    def _effort(self) -> int:
+        return sum(part._effort() for part in self.parts_)
+
+    def _describer(self) -> Callable[[Sequence[Any]], Floats]:
         self._derived()
         steps = list(zip([part._describer() for part in self.parts_], self._scales(), strict=True))
 
-        def describe(image: ImageSource) -> Floats:
-            pixels = read_image(image, self.max_side)
-            return np.concatenate(
-                [(part(pixels) * np.float32(scale)).ravel() for part, scale in steps]
-            )
+        def describe(images: Sequence[ImageSource]) -> Floats:
+            pixels = [read_image(image, self.max_side) for image in images]
+            return np.hstack([part(pixels) * np.float32(scale) for part, scale in steps])
 
         return describe

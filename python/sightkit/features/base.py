@@ -1,17 +1,24 @@
 """Transformers that turn each image into one vector."""
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import Tags
 
+from sightkit import _native
 from sightkit._base.estimators import Transformer
-from sightkit._base.parallel import Groups, Portable, map_items
+from sightkit._base.parallel import Groups, Portable, groups_for_cluster, map_items
 from sightkit._base.rows import Floats
 from sightkit.io.images import check_images
+from sightkit.io.sizes import upright_size
 
-_VALUES_IN_A_GROUP, _LARGEST_GROUP = 1 << 18, 256
+_VALUES_IN_A_GROUP, _LARGEST_GROUP = 1 << 19, 256
+_MOST_FILES = 8  # In a group: later ones may be far larger than the first.
+_WORTH_A_THREAD, _GROUPS_FOR_THREAD = 1 << 18, 24
 BLANK = np.zeros((1, 1), np.uint8)
 
 
@@ -30,8 +37,7 @@ class ImageTransformer(Transformer):
     def transform(self, X: Any) -> Floats:
         """One row for each image."""
         items = self._check_items(X)
-        rows = map_items(Portable(self._describer), items, "Describing images")
-        return _stacked((row.reshape(1, -1) for row in rows), len(items))
+        return _stacked(self._describe_all(items, "Describing images"), len(items))
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
         """`fit`, and then `transform` of the same images."""
@@ -50,35 +56,39 @@ class ImageTransformer(Transformer):
     def _learn(self, items: Sequence[Any]) -> None:
         self._describer()  # It checks the parameters.
 
-    def _describer(self) -> Callable[[Any], Floats]:
-        """The function from one item to its values."""
+    def _describer(self) -> Callable[[Sequence[Any]], Floats]:
+        """The function from some items to a row for each."""
         raise NotImplementedError
 
     def _width(self) -> int | None:
         """The length of a row, or None if only a network can tell."""
-        return self._describer()(BLANK).size
+        return self._describer()([BLANK]).size
 
+    def _effort(self) -> int:
+        """Roughly, the time for a pixel as a multiple of HOG's."""
+        return 1
 
-class GroupTransformer(ImageTransformer):
-    """Describes thumbnails in groups. One by one, the interpreter would take most of the time."""
+    def _describe_all(self, items: Sequence[Any], label: str) -> Iterator[Floats]:
+        """In groups. One by one, the interpreter would take much of the time, on one thread."""
+        describe, size = Portable(self._describer), self._group_size(items)
+        return map_items(describe, groups_for_cluster(items, size) or Groups(items, size), label)
 
-    def transform(self, X: Any) -> Floats:
-        """One row for each image."""
-        items = self._check_items(X)
-        first = items[0]
-        size = _VALUES_IN_A_GROUP // max(first.size, 1) if isinstance(first, np.ndarray) else 1
-        groups = Groups(items, max(1, min(size, _LARGEST_GROUP)))
-        return _stacked(
-            map_items(Portable(self._group_describer), groups, "Describing images"), len(items)
-        )
-
-    def _describer(self) -> Callable[[Any], Floats]:
-        describe = self._group_describer()
-        return lambda item: describe([item])[0]
-
-    def _group_describer(self) -> Callable[[Sequence[Any]], Floats]:
-        """The function from some items to a row for each."""
-        raise NotImplementedError
+    def _group_size(self, items: Sequence[Any]) -> int:
+        """Small enough for the cache, and for the threads to end together if they pay at all."""
+        size = min(len(items) // (_GROUPS_FOR_THREAD * _native.core.num_threads()), _LARGEST_GROUP)
+        if isinstance(first := items[0], np.ndarray):
+            values = first.size or 1
+            size = max(size, _WORTH_A_THREAD // (values * self._effort()))
+        elif size > 1 and isinstance(first, str | os.PathLike):
+            size, values = min(size, _MOST_FILES), _VALUES_IN_A_GROUP
+            with suppress(OSError):  # It is reported when the file is read.
+                values = math.prod(upright_size(first))
+        else:
+            return 1
+        size = min(size, _LARGEST_GROUP, _VALUES_IN_A_GROUP // values)
+        if size > 1 and len(items) > 1:
+            size = min(size, _VALUES_IN_A_GROUP // (self._width() or 1))
+        return max(size, 1)
 
 
 def _stacked(parts: Iterable[Floats], count: int) -> Floats:

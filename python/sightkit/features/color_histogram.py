@@ -6,14 +6,14 @@ from typing import Any
 from sightkit import _native
 from sightkit._base.checks import check_whole
 from sightkit._base.rows import Floats
-from sightkit.features.base import GroupTransformer
+from sightkit.features.base import ImageTransformer
 from sightkit.features.norms import check_levels, root_shares
 from sightkit.io.images import read_image
 
 _MOST_BINS = 1 << 20
 
 
-class ColorHistogram(GroupTransformer):
+class ColorHistogram(ImageTransformer):
     """The square roots of the shares of `bins`³ colours. A pixel counts towards the eight nearest.
 
     Parameters
@@ -31,7 +31,7 @@ class ColorHistogram(GroupTransformer):
         self.levels = levels
         self.max_side = max_side
 
-    def _group_describer(self) -> Callable[[Sequence[Any]], Floats]:
+    def _describer(self) -> Callable[[Sequence[Any]], Floats]:
         bins, levels = check_whole(self.bins, "bins", 2, 32), check_levels(self.levels)
         if bins**3 * 4**levels > _MOST_BINS:
             raise ValueError(f"bins={bins} and levels={levels} make more than {_MOST_BINS:,} bins")

@@ -95,8 +95,8 @@ class DeepFeatures(_Network, ImageTransformer):
     def _learn(self, items: Sequence[Any]) -> None:
         backbone.torch_module()
 
-    def _describer(self) -> Callable[[Any], Floats]:
-        return lambda image: self._describe_images([image])
+    def _describer(self) -> Callable[[Sequence[Any]], Floats]:
+        return self._describe_images
 
     def _width(self) -> None:
         return None

@@ -1,6 +1,6 @@
 """The spatial envelope of a scene (Oliva and Torralba 2001)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -41,7 +41,7 @@ class GIST(ImageTransformer):
         self.orientations = orientations
         self.grid = grid
 
-    def _describer(self) -> Callable[[Any], Floats]:
+    def _describer(self) -> Callable[[Sequence[Any]], Floats]:
         grid = check_whole(self.grid, "grid", 1, 32)
         size = check_whole(self.size, "size", max(8, grid), 1024)
         scales = check_whole(self.scales, "scales", 1, 8)
@@ -65,9 +65,12 @@ class GIST(ImageTransformer):
                 @ pool.T
                 for kept, gabors, pool in bank
             ]
-            return unit(np.array(energies, np.float32))
+            return unit(np.array(energies, np.float32)).ravel()
 
-        return describe
+        return lambda images: np.array(list(map(describe, images)))
+
+    def _effort(self) -> int:
+        return 1000  # Even a thumbnail is enlarged to `size`.
 
 
 @lru_cache(4)

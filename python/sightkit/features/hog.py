@@ -7,7 +7,7 @@ from typing import Any
 from sightkit import _native
 from sightkit._base.checks import check_choice, check_whole
 from sightkit._base.rows import Floats
-from sightkit.features.base import GroupTransformer
+from sightkit.features.base import ImageTransformer
 from sightkit.features.resizing import check_size, read_stack
 from sightkit.features.survey import survey, usual_size
 from sightkit.features.tiny_image import deskew
@@ -16,7 +16,7 @@ from sightkit.io.images import ImageSource, read_image
 _LONGEST_USUAL_SIDE = 1024
 
 
-class HOG(GroupTransformer):
+class HOG(ImageTransformer):
     """Histograms of oriented gradients. Every vote is interpolated in position and orientation.
 
     `transform` resizes each image to one size, and divides by the root of the number of blocks or
@@ -98,7 +98,7 @@ class HOG(GroupTransformer):
     def _derive(self) -> None:
         check_size(self.size_)
 
-    def _group_describer(self) -> Callable[[Sequence[Any]], Floats]:
+    def _describer(self) -> Callable[[Sequence[Any]], Floats]:
         self._derived()
         core, size = _native.core, check_size(self.size_)
         cell, bins, block, levels = self._settings()

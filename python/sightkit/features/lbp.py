@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sightkit import _native
 from sightkit._base.checks import check_choice, check_number, check_whole
 from sightkit._base.rows import Floats
-from sightkit.features.base import GroupTransformer
+from sightkit.features.base import ImageTransformer
 from sightkit.features.norms import check_levels, root_shares
 from sightkit.io.images import ImageSource, read_image
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from sightkit._native._sightkit_core import LbpOptions
 
 
-class LBP(GroupTransformer):
+class LBP(ImageTransformer):
     """Histograms of local binary patterns, as the square roots of their shares.
 
     Parameters
@@ -62,7 +62,7 @@ class LBP(GroupTransformer):
             getattr(_native.core.LbpMethod, method),
         )
 
-    def _group_describer(self) -> Callable[[Sequence[Any]], Floats]:
+    def _describer(self) -> Callable[[Sequence[Any]], Floats]:
         options, levels = self._options(), check_levels(self.levels)
         count = _native.core.lbp_histograms
         return lambda images: root_shares(

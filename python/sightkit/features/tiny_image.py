@@ -8,7 +8,7 @@ import numpy as np
 
 from sightkit import _native
 from sightkit._base.rows import Floats
-from sightkit.features.base import GroupTransformer
+from sightkit.features.base import ImageTransformer
 from sightkit.features.norms import unit
 from sightkit.features.resizing import check_size, read_stack
 from sightkit.io.images import ImageSource, Pixels, read_image
@@ -20,7 +20,7 @@ def deskew(image: ImageSource) -> Pixels:
     return _native.core.deskew([pixels]).reshape(pixels.shape)
 
 
-class TinyImage(GroupTransformer):
+class TinyImage(ImageTransformer):
     """The image shrunk to a few pixels (Torralba, Fergus and Freeman 2008).
 
     Parameters
@@ -46,7 +46,7 @@ class TinyImage(GroupTransformer):
         self.normalize = normalize
         self.deskew = deskew
 
-    def _group_describer(self) -> Callable[[Sequence[Any]], Floats]:
+    def _describer(self) -> Callable[[Sequence[Any]], Floats]:
         size = check_size(self.size)
 
         def describe(images: Sequence[ImageSource]) -> Floats:

@@ -269,6 +269,7 @@ class ImageClassifier(Classifier):
     ) -> Rows:
         """Fit the features and the scaler, and give the training rows."""
         scaling = classifier_presets.scaling_for(classifier, features)
+        vectors: Rows
         if not isinstance(features, ImageTransformer):
             self.features_, vectors = features, features.fit_transform(items, targets)
             self.scaler_ = None
@@ -281,7 +282,6 @@ class ImageClassifier(Classifier):
         if classifier == "linear" and not scaling and len(items) * width > _MOST_FLOATS:
             sample = items[:: max(1, len(items) // _IMAGES_FOR_SCALE)]
             self.scaler_ = FeatureScaler("bytes").fit(cache.transformed(self.features_, sample))
-        vectors: Rows
         if self.scaler_ or cache.is_on() or groups_for_cluster(items, 1):
             vectors, end = np.empty((len(items), width), np.int8 if self.scaler_ else np.float32), 0
             for rows in self._batches(items, width, lambda rows: rows):

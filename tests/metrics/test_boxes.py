@@ -161,3 +161,8 @@ def test_kinds_of_error_and_the_curve(protocol):
 def test_bad_input_is_named(changes, message):
     with pytest.raises(ValueError, match=message):
         score_detections(**{"detections": [found(BOX)], "boxes": [[BOX]]} | changes)
+
+
+def test_detections_may_be_given_as_lists():
+    assert Detections([[0, 0, 9, 9]] * 2, [0.9, 0.8], ["a", "b"])[1:].labels.tolist() == ["b"]
+    assert Detections([], [], []).boxes.shape == (0, 4)

@@ -38,6 +38,8 @@ def test_top_k_accuracy():
 
 
 def test_bad_input_is_named():
+    with pytest.raises(ValueError, match="label 3 is not among"):
+        top_k_accuracy([1, 2, 3], np.eye(3))
     with pytest.raises(ValueError, match="only 0 and 1"):
         average_precision([-1, 1], [0, 1])
     with pytest.raises(ValueError, match="scores has shape"):

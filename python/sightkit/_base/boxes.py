@@ -1,5 +1,6 @@
 """Boxes, which are (x0, y0, x1, y1) on pixel edges from 0, and what a detector finds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -8,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from sightkit import _native
 from sightkit._base.rows import Doubles, Ids
+
+_PAIRS_AT_ONCE = 1 << 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,12 @@ class Detections:
     exemplars: Ids | None = None
     parts: Doubles | None = None
     masks: NDArray[np.bool_] | None = None
+
+    def __post_init__(self) -> None:
+        for name, column in vars(self).items():
+            if column is not None and not isinstance(column, np.ndarray):
+                is_empty = name == "boxes" and not len(column)
+                object.__setattr__(self, name, np.empty((0, 4)) if is_empty else np.asarray(column))
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -86,6 +95,18 @@ def paired_iou(a: Doubles, b: Doubles) -> Doubles:
     union = box_areas(a) + box_areas(b) - shared
     overlaps: Doubles = np.divide(shared, union, out=np.zeros_like(shared), where=union > 0)
     return overlaps
+
+
+def largest_over(
+    measure: Callable[[Doubles, Doubles], Doubles], windows: Doubles, boxes: Doubles
+) -> Doubles:
+    """For each window, over the boxes. A crowded image has too many pairs to hold at once."""
+    largest, windows = np.zeros(len(windows)), np.asfortranarray(windows)
+    step = max(1, _PAIRS_AT_ONCE // (len(windows) or 1))
+    for first in range(0, len(boxes), step):
+        values = measure(boxes[first : first + step], windows)
+        np.maximum(largest, values.max(axis=0), out=largest)
+    return largest
 
 
 def _shared_areas(a: Doubles, b: Doubles) -> Doubles:

@@ -77,7 +77,7 @@ def pairwise_distances(
 ) -> Rows:
     """The distance from each row of X to each row of Y, which is X if it is not given.
 
-    The result is float32 for float32 data of ordinary magnitude, and otherwise float64.
+    The result is float32 for float32 or 16-bit data of ordinary magnitude, and otherwise float64.
 
     Parameters
     ----------

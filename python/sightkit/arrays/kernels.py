@@ -75,7 +75,7 @@ def pairwise_kernels(
 ) -> Rows:
     """The kernel between each row of X and each row of Y, which is X if it is not given.
 
-    The result is float32 for float32 data of ordinary magnitude, and otherwise float64.
+    The result is float32 for float32 or 16-bit data of ordinary magnitude, and otherwise float64.
 
     Parameters
     ----------

@@ -37,6 +37,7 @@ def score_masks(
         As in `score_detections`.
     """
     check_detections(detections, len(masks))
+    void = None if void is None else list(void)  # pandas would index by name.
     if void is not None and len(void) != len(masks):
         raise ValueError(f"void is given for {len(void)} images, not {len(masks)}")
     shared, found_areas, true_areas = [], [], []

@@ -1,5 +1,6 @@
 """Scores of label maps. Pixels whose true label is 255 do not count."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -68,7 +69,7 @@ class SegmentationScores:
 def score_segmentation(truth: Iterable[Any], predicted: Iterable[Any]) -> SegmentationScores:
     """Each argument is one label map, or one for each image. They are read a few at a time."""
     counts: Any = 0
-    pairs, held = [], 0
+    pairs, held, total = [], 0, 0
     for image, pair in enumerate(zip_longest(_as_maps(truth), _as_maps(predicted))):
         if pair[0] is None or pair[1] is None:
             raise ValueError(f"image {image} lacks a true or a predicted label map")
@@ -79,9 +80,23 @@ def score_segmentation(truth: Iterable[Any], predicted: Iterable[Any]) -> Segmen
                 f"image {image} has a truth of shape {true.shape} but a prediction of {found.shape}"
             )
         pairs.append((true.copy(), found.copy()))  # A generator may reuse its arrays.
+        total += true.size
         if (held := held + true.size) >= _PIXELS_AT_ONCE:
             counts, pairs, held = counts + count_pixels(*pairs), [], 0
-    return SegmentationScores.of(counts + count_pixels(*pairs))
+    scores = SegmentationScores.of(counts + count_pixels(*pairs))
+    if scores.pixels.sum() < total:
+        warn_if_only_background(scores)
+    return scores
+
+
+def warn_if_only_background(scores: SegmentationScores) -> None:
+    """Against black and white masks, finding nothing would get a perfect score."""
+    if not scores.classes[scores.pixels > 0].any():
+        warnings.warn(
+            'the truth has only the class 0, and 255 means "ignore": give masks of 0 and 255 as '
+            "`mask > 0`, or through datasets.load_masks",
+            stacklevel=3,
+        )
 
 
 def pixel_accuracy(truth: Iterable[Any], predicted: Iterable[Any]) -> float:
@@ -106,6 +121,11 @@ def count_pixels(*pairs: tuple[LabelMap, LabelMap]) -> Ids:
 
 
 def _as_maps(maps: Any) -> Iterable[Any]:
+    if getattr(maps, "shape", ())[2:] in [(3,), (4,)]:
+        raise ValueError(
+            f"an array of {maps.shape} looks like one colour-coded mask: read it with "
+            "datasets.read_mask, or give several label maps in a list"
+        )
     is_one = (
         np.ndim(maps[0]) == 1 if isinstance(maps, list | tuple) and maps else np.ndim(maps) == 2
     )

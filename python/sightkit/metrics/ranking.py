@@ -32,8 +32,8 @@ def top_k_accuracy(
 ) -> float:
     """The share of samples whose label has one of their `k` highest scores.
 
-    `classes` names the columns of `scores`, which are otherwise 0, 1, ... A label that is not among
-    them is wrong. Of equal scores the earlier column ranks higher, as in `argmax`.
+    `classes` names the columns of `scores`, which are otherwise 0, 1, ... A label that `classes`
+    lacks is wrong. Of equal scores the earlier column ranks higher, as in `argmax`.
     """
     table, truth = check_rows(scores, "scores").rows, np.asarray(labels)
     names = np.arange(table.shape[1]) if classes is None else np.asarray(classes)
@@ -42,16 +42,17 @@ def top_k_accuracy(
             f"scores has shape {table.shape} for {truth.size} labels and {names.size} classes"
         )
     k, is_own = check_whole(k, "k", 1), names == truth[:, None]
-    if not is_own.any():
-        raise ValueError(
-            f"no label is among the classes: {truth[:1].tolist()[0]!r} is not like "
-            f"{names[:1].tolist()[0]!r}; name the columns of scores in `classes`"
-        )
     places = is_own.argmax(axis=1)[:, None]
+    is_known = np.take_along_axis(is_own, places, 1)[:, 0]
+    if not (is_known.all() if classes is None else is_known.any()):
+        raise ValueError(
+            f"the label {truth[~is_known].tolist()[0]!r} is not among the classes, which start "
+            f"with {names.tolist()[0]!r}; name the columns of scores in `classes`"
+        )
     own = np.take_along_axis(table, places, 1)
     is_ahead = (table > own) | ((table == own) & (np.arange(len(names)) < places))
     ranks = np.einsum("ij->i", is_ahead, dtype=np.int32)
-    return float(np.mean((ranks < k) & np.take_along_axis(is_own, places, 1)[:, 0]))
+    return float(np.mean((ranks < k) & is_known))
 
 
 def average_precision(truth: ArrayLike, scores: ArrayLike, protocol: str = "voc12") -> float:

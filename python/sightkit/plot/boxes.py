@@ -96,6 +96,7 @@ def missed_tiles(
     count: int,
 ) -> list[Tile]:
     (items, truth), merits, tiles = _check(images, found, boxes), [], []
+    labels = None if labels is None else list(map(list, labels))  # pandas would index by name.
     if labels is not None and list(map(len, labels)) != list(map(len, truth)):
         raise ValueError("labels must have a label for each box")
     for image, (true, own) in enumerate(zip(truth, found, strict=True)):

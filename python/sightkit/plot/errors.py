@@ -135,6 +135,12 @@ def mistake_tiles(
 
 
 def _describe_error(true: Any, given: Any) -> tuple[str, ...]:
+    if isinstance(true, np.ndarray) and true.ndim:
+        is_matrix = true.dtype.kind in "biuf"
+        true, given = (
+            (np.flatnonzero(row) if is_matrix else np.asarray(row)).tolist()
+            for row in (true, given)
+        )
     if not are_tags(true):
         return () if true == given else (str(true), f"→ {given}")
     sides = {"missed": set(true) - set(given), "wrong": set(given) - set(true)}

@@ -234,4 +234,7 @@ def test_dvd_covers(real_data):
 
 
 def test_new_ids_go_on_from_given_numbers():
-    assert ImageIndex().fit(OBJECTS[:3], ids=[1, 2, 3]).add(OBJECTS[3:4]) == [4]
+    index = ImageIndex().fit(OBJECTS[:3], ids=[1, 2, 4])
+    assert index.add(OBJECTS[3:5]) == [5, 6]
+    with pytest.raises(ValueError, match="a set does not keep"):
+        index.add(OBJECTS[:2], ids={"a", "b"})

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sightkit._base.boxes import Detections, box_iou, paired_iou, suppressors
+from sightkit._base.boxes import Detections, box_iou, largest_over, paired_iou, suppressors
 from sightkit._base.checks import Seed
 from sightkit._base.parallel import map_items
 from sightkit._base.rows import Doubles, Ids
@@ -176,16 +176,14 @@ class ExemplarDetector(Detector):
             scene = scenes[image]
             found = self._matches(scanner, read_image(scene.image), alarms[:, 0])[0]
             assert found.exemplars is not None
-            boxes = np.concatenate([scene.boxes, scene.ignored])
-            classes = np.append(scene.classes, np.full(len(scene.ignored), -1))
-            overlaps = box_iou(found.boxes, boxes)
-            is_object = (
-                (overlaps > _NEAR) & ((classes == found.labels[:, None]) | (classes < 0))
-            ).any(axis=1)
-            numbers = np.flatnonzero(self.exemplar_images_ == image)
-            is_own = self.template_exemplars_[found.exemplars, None] == numbers
-            is_own &= overlaps[:, : len(numbers)] >= _AGREEMENT
-            return found[~is_own.any(axis=1)], found[~is_object]
+            is_object = largest_over(box_iou, found.boxes, scene.ignored) > _NEAR
+            for own in np.unique(scene.classes):
+                alike, boxes = found.labels == own, scene.boxes[scene.classes == own]
+                is_object[alike] |= largest_over(box_iou, found.boxes[alike], boxes) > _NEAR
+            numbers = self.template_exemplars_[found.exemplars]
+            is_own = self.exemplar_images_[numbers] == image
+            is_own &= paired_iou(found.boxes, self.exemplar_boxes_[numbers]) >= _AGREEMENT
+            return found[~is_own], found[~is_object]
 
         for start in range(0, len(images), _CALIBRATION_BATCH):
             batch = images[start : start + _CALIBRATION_BATCH].tolist()

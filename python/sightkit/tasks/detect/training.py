@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from sightkit._base.boxes import box_areas, box_intersections, box_iou, suppress
+from sightkit._base.boxes import box_areas, box_intersections, box_iou, largest_over, suppress
 from sightkit._base.parallel import map_items
 from sightkit._base.rows import Doubles, Ids
 from sightkit.io.images import Pixels, read_image
@@ -27,7 +27,6 @@ _COST, _COST_BOXES = 0.01, 500  # With fewer boxes, the cost grows as their root
 _POSITIVE_COST = 3.0  # Times a negative's.
 _ENOUGH_IMAGES, _MOST_PASSES, _FIRST_BATCH = 300, 3, 32
 _POWER_STEPS = 10
-_BOXES_AT_ONCE = 8
 _NEGATIVES_PER_IMAGE = 60  # For each template.
 _NEGATIVE_OVERLAP = 0.3  # With an object, at most.
 _MINED_OVERLAP = 0.5  # With each other, at most.
@@ -144,25 +143,14 @@ class WindowTrainer(Trainer):
         windows, objects = found.roots, scene.boxes[scene.classes == self.classes[machine]]
 
         def share_on(boxes: Doubles) -> Doubles:
-            return _largest(box_intersections, windows, boxes) / box_areas(windows)
+            return largest_over(box_intersections, windows, boxes) / box_areas(windows)
 
-        is_background = _largest(box_iou, windows, objects) <= _NEGATIVE_OVERLAP
+        is_background = largest_over(box_iou, windows, objects) <= _NEGATIVE_OVERLAP
         is_background &= share_on(scene.ignored) < _NEGATIVE_OVERLAP
         if len(objects):
             is_sure = share_on(objects) >= _NEAR
             is_background &= is_sure | (found.scores < self.machines[machine].doubt)
         return found.take(is_background)
-
-
-def _largest(
-    measure: Callable[[Doubles, Doubles], Doubles], windows: Doubles, boxes: Doubles
-) -> Doubles:
-    """For each window, over the boxes. A crowded image has too many pairs to hold at once."""
-    largest = np.zeros(len(windows))
-    for first in range(0, len(boxes), _BOXES_AT_ONCE):
-        values = measure(boxes[first : first + _BOXES_AT_ONCE], windows)
-        np.maximum(largest, values.max(axis=0), out=largest)
-    return largest
 
 
 def _place_box(

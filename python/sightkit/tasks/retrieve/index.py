@@ -115,7 +115,7 @@ class ImageIndex(Estimator):
     def add(self, images: Any, ids: Any = None, *, on_error: OnError = None) -> list[Id]:
         """Index more images under the same vocabulary, and return their ids.
 
-        The arguments are those of `fit`. Default ids go on counting, and none is used twice. If an
+        The arguments are those of `fit`. Default ids go on counting, past any in use. If an
         error is raised, nothing is added.
         """
         quantizer, (items, names) = self._derived(), self._check_items(images, ids)
@@ -235,6 +235,8 @@ class ImageIndex(Estimator):
             )
         is_stack = self.features is None and isinstance(images, np.ndarray)
         items = check_images(list(images) if is_stack else images)
+        if isinstance(ids, set | frozenset):
+            raise ValueError("ids must be in the order of the images, which a set does not keep")
         names = None if ids is None else check_ids(ids)
         if names is not None and len(names) != len(items):
             raise ValueError(f"there are {len(items)} images but {len(names)} ids")

@@ -21,7 +21,7 @@ from sightkit.features.regions import LARGEST_SIZE, RegionMap, enlarged
 from sightkit.features.resizing import with_channels
 from sightkit.io.images import Images, ImageSource, check_images, read_image
 from sightkit.io.masks import ColourCode, check_colour_code
-from sightkit.metrics.pixels import SegmentationScores, count_pixels
+from sightkit.metrics.pixels import SegmentationScores, count_pixels, warn_if_only_background
 from sightkit.tasks.segment import presets, training
 from sightkit.tasks.segment.features import RegionFeatures
 from sightkit.tasks.segment.smoothing import smooth
@@ -151,7 +151,9 @@ class Segmenter(Estimator):
     def evaluate(self, images: Images, masks: Sequence[Any] | NDArray[Any]) -> SegmentationScores:
         """All the figures of `metrics.score_segmentation`, without keeping the label maps."""
         with showing_progress(self.verbose):
-            return SegmentationScores.of(sum(self._count_each(images, masks)))
+            scores = SegmentationScores.of(sum(self._count_each(images, masks)))
+        warn_if_only_background(scores)
+        return scores
 
     def _fit(self, examples: list[Example]) -> None:
         import_extra("skimage", "all")

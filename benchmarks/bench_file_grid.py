@@ -90,10 +90,11 @@ def test_models(count, tmp_path):
     model, size = sightkit.NearestNeighbors().fit(rows), f"neighbours, {count:,} × 131"
 
     def dump():
-        with (tmp_path / "pickle").open("wb") as file:
+        with (tmp_path / "new").open("wb") as file:
             pickle.dump(model, file, 5)
             file.flush()
             os.fsync(file.fileno())
+        (tmp_path / "new").replace(tmp_path / "pickle")
 
     def unpickle():
         with (tmp_path / "pickle").open("rb") as file:

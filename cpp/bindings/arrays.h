@@ -43,6 +43,13 @@ auto without_gil(Function function) {
   return function();
 }
 
+// Work on few values is over before another thread could wake and make use of the GIL.
+template <class Function>
+auto without_gil_for(const Rows& rows, Function function) {
+  constexpr Index kFewValues = 1 << 12;
+  return rows.count() * rows.width() <= kFewValues ? function() : without_gil(function);
+}
+
 template <class Plain>
 py::array to_numpy(Plain values) {
   auto* owned = new Plain(std::move(values));

@@ -80,7 +80,7 @@ void bind_index(py::module_& module) {
 void bind_distance(py::module_& module) {
   module.attr("SAFE_IN_FLOAT32") = kSafeInFloat32;
   module.def("value_range", [](const Rows& rows) {
-    const auto [low, high] = without_gil([&] { return value_range(rows); });
+    const auto [low, high] = without_gil_for(rows, [&] { return value_range(rows); });
     return std::pair(low, high);
   });
   module.def("variance",

@@ -23,8 +23,9 @@ void bind_encode(py::module_& module) {
       .def("encode",
            [](const Encoder& encoder, const Rows& descriptors, const MatrixView<float>& xy,
               int levels, float width, float height) {
-             return to_numpy(without_gil(
-                 [&] { return encoder.encode(descriptors, xy, levels, width, height); }));
+             return to_numpy(without_gil_for(descriptors, [&] {
+               return encoder.encode(descriptors, xy, levels, width, height);
+             }));
            })
       .def("pool", [](const Encoder& encoder, const Rows& descriptors, const MatrixView<float>& xy,
                       std::span<const Index> cell_of, Index cells, float width, float height) {

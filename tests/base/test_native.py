@@ -19,6 +19,11 @@ def test_import_loads_nothing_heavy():
     assert run_python(code).stdout.strip() == "set()"
 
 
+def test_scoring_files_needs_no_estimator():
+    code = "import sys, sightkit.cli.commands.score; print({'scipy', 'sklearn'} & set(sys.modules))"
+    assert run_python(code).stdout.strip() == "set()"
+
+
 def test_every_public_name_imports():
     assert all(getattr(sightkit, name) for name in sightkit.__all__)
     assert set(sightkit.__all__) <= set(dir(sightkit))

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.ndimage import find_objects
 
 from sightkit._base.masks import VOID, Masks
 from sightkit._base.rows import Doubles, Ids
@@ -36,6 +35,8 @@ def read_instances(object_mask: Any, class_mask: Any = None, min_area: int = 1) 
         names = name_of(object_mask, "object_mask"), name_of(class_mask, "class_mask")
         check_mask_size(objects.shape, names[0], classes.shape, names[1])
     boxes, labels, numbers = [], [], []
+    from scipy.ndimage import find_objects  # Slow to import, and no other reader needs it.
+
     for number, place in enumerate(find_objects(objects % VOID), 1):
         own = classes[place][objects[place] == number] if place else ()
         if len(own) >= max(min_area, 1) and (label := np.bincount(own).argmax()) != VOID:

@@ -1,24 +1,26 @@
 """The scores of detections."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sightkit._base.boxes import Detections
 from sightkit.cli.output import note, print_json, print_table
-from sightkit.cli.scores.labels import spelled_as
+from sightkit.cli.scores.spelling import spelled_as
 from sightkit.cli.steps import on_readable, skipped_names
 from sightkit.datasets import BoxedImages
 from sightkit.datasets.results import writing
 from sightkit.metrics import DetectionScores, score_detections
-from sightkit.report.detect import add_boxes
-from sightkit.report.page import Page
-from sightkit.report.sections import add_unknown
-from sightkit.tasks.detect.base import Detector
+
+if TYPE_CHECKING:  # These bring in scikit-learn, which `sightkit score` has no other need of.
+    from sightkit.report.page import Page
+    from sightkit.tasks.detect.base import Detector
 
 _PROTOCOL_NAMES = {"coco": "COCO", "voc12": "VOC12, all points", "voc07": "VOC07, 11 points"}
 
@@ -51,6 +53,8 @@ class BoxScoring:
         scored = scored or self._score(range(len(self.data)))
         page.title, page.facts["Protocol"] = "Detections", _PROTOCOL_NAMES[self.protocol]
         scores = facts | _summary(scored)
+        from sightkit.report.detect import add_boxes
+
         add_boxes(
             page, self.data, self.found, scored, scores, lambda rows: self._score(rows).figures
         )
@@ -137,4 +141,6 @@ def score_detector(
     facts = facts | {"skipped": skipped_names(data.images, kept)}
     BoxScoring(scored, found, protocol, max_detections).show(facts, as_json, page)
     if page:
+        from sightkit.report.sections import add_unknown
+
         add_unknown(page, sorted(names), model.classes_)

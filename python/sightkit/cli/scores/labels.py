@@ -1,7 +1,7 @@
 """The scores of a classifier or a tagger."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -9,23 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sightkit._base.rows import Doubles
-from sightkit.cli.output import note, print_json, print_table
+from sightkit.cli.output import print_json, print_table
+from sightkit.cli.scores.spelling import spelled_as
 from sightkit.cli.steps import on_readable, pick, skipped_names
 from sightkit.datasets import LabelledImages
 from sightkit.metrics import average_precision
 from sightkit.report import classify as sections
 from sightkit.report.page import Page
 from sightkit.tasks.classifier.tags import is_tagger, tag_matrix
-
-
-def spelled_as(names: Iterable[str], classes: Sequence[str], fate: str) -> dict[str, str]:
-    """A name that differs from one of `classes` in letter case only counts as that one."""
-    folded = Counter(name.casefold() for name in classes)
-    known = {name.casefold(): name for name in classes if folded[name.casefold()] == 1}
-    spelling = {name: known.get(name.casefold(), name) for name in names}
-    if unknown := sorted(set(spelling.values()) - set(classes)):
-        note(f"warning: the model lacks these classes, so they {fate}: {', '.join(unknown)}")
-    return spelling
 
 
 def score_labels(truth: Sequence[str], predicted: Sequence[str]) -> dict[str, Any]:

@@ -17,7 +17,7 @@ HEADER = ["Work", "sightkit", "NumPy", "Fastest peer", "Ratio", "Of the limit", 
 HEADER += ["Result"]
 RACES = defaultdict(dict)  # For each title, the entry of each contender.
 
-_SECONDS = 2
+_SECONDS, _TURNS = 2, 3
 _BYTE_GAIN = {"avx512": 4, "avx2vnni": 4, "dotprod": 4, "avx2": 2, "baseline": 2}
 _LARGE = 0.1  # Seconds. Such work of ours is also timed on one thread and on two.
 
@@ -80,9 +80,11 @@ class Race:
 
         def on(count):
             with _held_to(count):
-                return median_seconds(run, _SECONDS)[0]
+                return median_seconds(run, _SECONDS / 8)[0]
 
-        return on(1) / (seconds if threads == 2 else on(2))
+        # They take turns, since the machine's own speed drifts.
+        turns = [(on(1), on(2)) for _ in range(_TURNS if seconds < 10 else 1)]
+        return min(one for one, _ in turns) / min(two for _, two in turns)
 
 
 @contextmanager

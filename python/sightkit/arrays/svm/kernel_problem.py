@@ -60,7 +60,8 @@ class KernelProblem:
             rows = rows - self.origin
         self._whole_evaluations = 0
         fits = count**2 * (8 if data.needs_float64 else 4) <= settings.cache_bytes
-        is_small = fits and count <= max(_SMALL_SET, _SMALL_CLASS * self._classes)
+        class_size = _SMALL_CLASS * (2 if settings.against_rest else 1)  # Those use more of it.
+        is_small = fits and count <= max(_SMALL_SET, class_size * self._classes)
         self._order = np.arange(count)  # Of the samples, as the trainer has them.
         if is_small and kernel.name != _PRECOMPUTED.name:
             if (labels[1:] < labels[:-1]).any():

@@ -17,6 +17,7 @@ from sightkit.tasks.segment.survey import Example, Scale, labelled_tiles
 from sightkit.tasks.segment.tiles import Tile, TileMap, map_images
 
 _MOST_REGIONS = 12_000  # The time of prediction grows with them, and the accuracy hardly does.
+_KERNEL_MEGABYTES = 4 * _MOST_REGIONS**2 / 2**20 + 1  # Their whole matrix.
 _MOST_PER_CLASS = 3000
 _OVERSAMPLING = 3  # Of a class in a tile, since most tiles lack most classes.
 _MAJORITY = 0.6  # Of a region's labelled pixels, for it to be an example.
@@ -132,7 +133,9 @@ def as_bytes(rows: NDArray[np.floating[Any]], centre: Floats, gains: Floats) -> 
 
 def fit_classifier(rows: NDArray[np.uint8], labels: LabelMap, C: float) -> SVC:
     gamma = _GAMMA / (float(rows.var(axis=0, dtype=np.float32).sum()) or 1)
-    return SVC(C=C, gamma=gamma, tol=0.05, multi_class="ovr").fit(rows, labels)
+    return SVC(C=C, gamma=gamma, tol=0.05, cache_size=_KERNEL_MEGABYTES, multi_class="ovr").fit(
+        rows, labels
+    )
 
 
 def fit_prior(sample: Sample, classes: LabelMap) -> LinearSVC | None:

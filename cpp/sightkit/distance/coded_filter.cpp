@@ -7,44 +7,88 @@ namespace {
 
 using Op = ops::CodeProduct;
 
-constexpr Index kNarrowestForProducts =
-    192;  // Below it, the second bound costs more than it saves.
+constexpr int kLanes = Op::kWidth;
+
+// Below this, the second bound costs more than it saves.
+constexpr Index kNarrowestForProducts = 192;
 
 // Codes are written in whole registers.
-Index coded_width(Index width) { return round_up(width, simd::kLanes<float>); }
+Index coded_width(Index width) { return round_up(width, kLanes); }
 
+// Rounding one row is a long chain of steps that wait for each other. So each step is taken for a
+// panel's rows together.
 class Encoder {
  public:
-  Encoder(const Space& space, const Rows& rows, Role role)
+  Encoder(const Space& space, Index most_rows, Role role)
       : space_(space),
-        rows_(rows),
         role_(role),
-        embedded_(Array<float>::Zero(coded_width(space.width()))) {}
+        embedded_(
+            Matrix<float>::Zero(std::min<Index>(most_rows, kLanes), coded_width(space.width()))) {}
 
-  // Writes `coded_width` codes. A row beyond their range gets zeros and an infinite error.
-  Coding operator()(Index i, Op::Operand* codes) {
-    const Index width = rows_.width();
-    if (space_.keeps_bytes() && rows_.element() == Element::uint8) {
-      ops::code_bytes(static_cast<const std::uint8_t*>(rows_[i]), width, codes);
-      std::fill(codes + width, codes + coded_width(width), Op::Operand{});
-      const ops::CodeMoments moments(codes, width);
-      return {1, float(moments.squares), 0, Op::bias(moments.sum)};
+  // For up to `kLanes` rows, writes `coded_width` codes and a coding each.
+  void operator()(const Rows& rows, Op::Operand* codes, Coding* codings) {
+    const Index width = rows.width(), count = rows.count(), stride = coded_width(width);
+    if (space_.keeps_bytes() && rows.element() == Element::uint8) {
+      for (Index i = 0; i < count; ++i, codes += stride) {
+        if (i + 2 < count) rows.prefetch(i + 2);
+        ops::code_bytes(static_cast<const std::uint8_t*>(rows[i]), width, codes);
+        std::fill(codes + width, codes + stride, Op::Operand{});
+        const ops::CodeMoments moments(codes, width);
+        codings[i] = {1, float(moments.squares), 0, Op::bias(moments.sum)};
+      }
+      return;
     }
-    float* values = embedded_.data();
-    space_.embed(rows_, i, role_, values);
-    float extra = 0;
-    for (Index k = width; k < space_.width(); ++k) extra += std::exchange(values[k], 0);
+    space_.embed(rows, role_, embedded_.data(), embedded_.cols());
+    float extras[kLanes] = {};
+    for (Index k = width; k < space_.width(); ++k) {
+      for (Index i = 0; i < count; ++i) extras[i] += std::exchange(embedded_(i, k), 0);
+    }
 
+    simd::Floats peaks[kLanes] = {};
+    for (Index i = 0; i < count; ++i) peaks[i] = peaks_of(&embedded_(i, 0), width);
+    const simd::Floats peak = simd::reduce_each(peaks, simd::max), extra = simd::load(extras);
+    const simd::Floats step =
+        simd::max(peak, simd::broadcast(float(Space::kSmallest))) / kLargestCode;
+    // A row beyond the range of the codes gets zeros and an infinite error.
+    const auto is_far = simd::max(peak, extra) > float(Space::kFurthestQuery);
+    const simd::Floats per_step = is_far ? simd::Floats{} : 1 / step;
+
+    Totals totals{};
+    for (Index i = 0; i < count; ++i) round(i, width, per_step[i], codes + i * stride, totals);
+    // The terms in epsilon leave room for the float32 arithmetic here and in the embedding.
+    const simd::Floats error =
+        step * (1.001f * simd::sqrt(simd::reduce_each(totals.errors, simd::add)) +
+                4 * FLT_EPSILON * kLargestCode * std::sqrt(float(width))) +
+        FLT_EPSILON * extra;
+    const simd::Floats norm =
+        step * step * simd::convert<float>(simd::reduce_each(totals.squares, simd::add)) +
+        extra * extra;
+    const simd::Floats excess = step * step * simd::reduce_each(totals.excesses, simd::add);
+    const simd::Ints sum = simd::reduce_each(totals.sums, simd::add);
+    for (Index i = 0; i < count; ++i) {
+      codings[i] = is_far[i] ? Coding{.step = 0, .norm = 0, .error = kInfinity<float>, .bias = 0}
+                             : Coding{step[i], norm[i], error[i], Op::bias(sum[i]), excess[i]};
+    }
+  }
+
+ private:
+  static constexpr int kLargestCode = 127;
+
+  struct Totals {  // Of each row, not yet folded.
+    simd::Floats errors[kLanes], excesses[kLanes];
+    simd::Ints sums[kLanes], squares[kLanes];
+  };
+
+  static simd::Floats peaks_of(const float* values, Index width) {
     simd::Floats peaks{};
-    for (Index k = 0; k < width; k += kLanes)
+    for (Index k = 0; k < width; k += kLanes) {
       peaks = simd::max(peaks, simd::abs(simd::load(values + k)));
-    const float peak = simd::reduce(peaks, simd::max);
-    if (std::max(peak, extra) > Space::kFurthestQuery) {
-      std::fill_n(codes, coded_width(width), Op::Operand{});
-      return {.step = 0, .norm = 0, .error = kInfinity<float>, .bias = 0};
     }
+    return peaks;
+  }
 
-    const float step = std::max(peak, float(Space::kSmallest)) / kLargestCode, per_step = 1 / step;
+  void round(Index i, Index width, float per_step, Op::Operand* codes, Totals& totals) const {
+    const float* values = &embedded_(i, 0);
     simd::Floats errors{}, excess{};
     simd::Ints sums{}, squares{};
     for (Index k = 0; k < width; k += kLanes) {
@@ -58,21 +102,13 @@ class Encoder {
       squares += code * code;
       simd::store_narrowed(codes + k, code);
     }
-    // The terms in epsilon leave room for the float32 arithmetic here and in the embedding.
-    const float error = 1.001f * std::sqrt(simd::reduce(errors, simd::add)) +
-                        4 * FLT_EPSILON * kLargestCode * std::sqrt(float(width));
-    return {step, step * step * float(simd::reduce(squares, simd::add)) + extra * extra,
-            step * error + FLT_EPSILON * extra, Op::bias(simd::reduce(sums, simd::add)),
-            step * step * simd::reduce(excess, simd::add)};
+    totals.errors[i] = errors, totals.excesses[i] = excess;
+    totals.sums[i] = sums, totals.squares[i] = squares;
   }
 
- private:
-  static constexpr int kLargestCode = 127, kLanes = simd::kLanes<float>;
-
   const Space& space_;
-  const Rows& rows_;
   Role role_;
-  Array<float> embedded_;
+  Matrix<float> embedded_;
 };
 
 }  // namespace
@@ -87,17 +123,19 @@ void encode_block(const Space& space, const Rows& base, Block& block) {
   block.errors.resize(block.count());
   block.excesses.resize(block.count());
 
-  Encoder encode(space, base, Role::base);
-  Array<Op::Operand> codes(coded_width(base.width()));
-  Matrix<Op::Stored> panel(Op::kWidth, layout.padded_width());
+  const Rows rows = base.select(block.ids);
+  Encoder encode(space, rows.count(), Role::base);
+  Matrix<Op::Operand> codes(kLanes, coded_width(base.width()));
+  Matrix<Op::Stored> panel(kLanes, codes.cols());
+  std::vector<Coding> codings(rows.count());
+  for (Index first = 0; first < rows.count(); first += kLanes) {
+    const Rows some = rows.slice(first, std::min(rows.count(), first + kLanes));
+    encode(some, codes.data(), &codings[first]);
+    Op::store_codes(codes.data(), some.count() * codes.cols(), panel.data());
+    layout.put(block.codes.data(), first, Rows(panel).slice(0, some.count()));
+  }
   for (Index j = 0; j < block.count(); ++j) {
-    if (j + 1 < block.count()) base.prefetch(block.ids[j + 1]);
-    const Coding coding = encode(block.ids[j], codes.data());
-    const Index place = j % Op::kWidth;
-    Op::store_codes(codes.data(), panel.cols(), &panel(place, 0));
-    if (place + 1 == Op::kWidth || j + 1 == block.count()) {
-      layout.put(block.codes.data(), j - place, Rows(panel).slice(0, place + 1));
-    }
+    const Coding& coding = codings[j];
     // An infinite error gets a finite penalty, large enough to pass every cut.
     const double error = std::min(coding.error, Space::kLargest);
     const double error_share = (1 + 1 / CodedBounds::kShare) * error * error;
@@ -117,10 +155,10 @@ CodedFilter::CodedFilter(const Space& space, const Rows& queries)
       codes_(queries.count(), coded_width(queries.width())),
       codings_(queries.count()),
       scores_(kTileRows, kMostBlockRows + Scores::kLanes) {
-  Encoder encode(space, queries, Role::query);
-  for (Index i = 0; i < queries.count(); ++i) {
-    if (i + 2 < queries.count()) queries.prefetch(i + 2);
-    codings_[i] = encode(i, &codes_(i, 0));
+  Encoder encode(space, queries.count(), Role::query);
+  for (Index first = 0; first < queries.count(); first += kLanes) {
+    const Rows some = queries.slice(first, std::min(queries.count(), first + kLanes));
+    encode(some, &codes_(first, 0), &codings_[first]);
   }
 }
 

@@ -13,6 +13,23 @@ constexpr Index kRowsPerTask = 4096;
 
 using Layout = PanelLayout<ops::OverReals<float>>;
 
+// Moves the ids that go first to the front, and returns their number. A run of them is judged
+// before any moves, so that no read waits for a write whose place is still unknown.
+template <class GoesFirst>
+Index partition(std::span<Index> ids, GoesFirst goes_first) {
+  constexpr Index kRun = 64;
+  Index* middle = ids.data();
+  for (Index start = 0; start < std::ssize(ids); start += kRun) {
+    Index* const run = &ids[start];
+    std::uint64_t marks = 0;
+    for (Index j = std::min(kRun, std::ssize(ids) - start); j-- > 0;) {
+      marks = 2 * marks + goes_first(run[j]);
+    }
+    simd::for_each_bit(marks, [&](int j) SIGHTKIT_INLINE { std::swap(run[j], *middle++); });
+  }
+  return middle - ids.data();
+}
+
 }  // namespace
 
 KdTree::KdTree(const Space& space, const Rows& base) : width_(space.width()), ids_(base.count()) {
@@ -20,7 +37,7 @@ KdTree::KdTree(const Space& space, const Rows& base) : width_(space.width()), id
   Matrix<float> points(base.count() + 1, width_);
   points.bottomRows(1).setConstant(kInfinity<float>);
   parallel_chunks(base.count(), kRowsPerTask, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) space.embed(base, i, Role::base, &points(i, 0));
+    space.embed(base.slice(begin, end), Role::base, &points(begin, 0), width_);
   });
   std::iota(ids_.begin(), ids_.end(), 0);
   build(root_, points, ids_);
@@ -54,7 +71,9 @@ void KdTree::build(Node& node, const Matrix<float>& points, std::span<Index> ids
   const Index stride = count / kSampleRows;
   fit_box(stride);
   (node.high - node.low).maxCoeff(&node.axis);
-  const auto key = [values = &points(0, node.axis), this](Index id) { return values[id * width_]; };
+  const auto key = [values = &points(0, node.axis), width = width_](Index id) {
+    return values[id * width];
+  };
   float sample[kSampleRows];
   for (Index s = 0; s < kSampleRows; ++s) sample[s] = key(ids[s * stride]);
   node.split = sample[0];
@@ -62,13 +81,7 @@ void KdTree::build(Node& node, const Matrix<float>& points, std::span<Index> ids
     const Index below = std::ranges::count_if(sample, [&](float other) { return other < value; });
     node.split = below == kSampleRows / 2 ? value : node.split;
   }
-  Index middle = 0;
-  for (Index j = 0; j < count; ++j) {
-    const Index id = ids[j];
-    ids[j] = ids[middle];
-    ids[middle] = id;
-    middle += key(id) < node.split;
-  }
+  Index middle = partition(ids, [key, split = node.split](Index id) { return key(id) < split; });
   if (std::min(middle, count - middle) < count / 8) {
     middle = count / 2;
     std::ranges::nth_element(ids, ids.begin() + middle, {}, key);

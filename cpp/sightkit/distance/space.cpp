@@ -2,6 +2,7 @@
 
 #include <cfloat>
 #include <cmath>
+#include <utility>
 
 #include "sightkit/distance/ops.h"
 #include "sightkit/parallel/pool.h"
@@ -31,28 +32,34 @@ double largest_norm(const Rows& rows) {
 
 }  // namespace
 
-// Calls use(value at column, first extra value, second extra value) for a row before centring.
+// Calls use(value at column, first extra value, second extra value) for each row before centring.
 template <class Use>
-void Space::lift(const Rows& rows, Index i, Role role, Use use) const {
-  rows.with_row(i, [&](auto row) {
-    const auto* x = row.data();
-    if (kind_ == hellinger) return use([x](Index k) { return std::sqrt(double(x[k])); }, 0, 0);
-    double gain = 1, extra = 0;
-    if (kind_ == intersection) extra = row.template cast<double>().sum();
-    if (kind_ == cosine || kind_ == inner_product) {
-      const double norm = norm_of(rows, i);
-      if (kind_ == inner_product && role == Role::base) {
-        extra = std::sqrt(std::max(0.0, (common_norm_ - norm) * (common_norm_ + norm)));
-      } else if (std::isnormal(norm)) {
-        gain = common_norm_ / norm;
-      } else {
-        gain = 0;
-        extra = common_norm_;
+void Space::lift(const Rows& rows, Role role, Use use) const {
+  const bool is_second = role == Role::query && kind_ != intersection;
+  with_type(rows.element(), [&]<class T>(T) {
+    for (Index i = 0; i < rows.count(); ++i) {
+      if (i + 2 < rows.count()) rows.prefetch(i + 2);
+      const auto* x = static_cast<const T*>(rows[i]);
+      if (kind_ == hellinger) {
+        use([x](Index k) { return std::sqrt(double(x[k])); }, 0, 0);
+        continue;
       }
+      double gain = 1, extra = 0;
+      if (kind_ == intersection) extra = rows.row<T>(i).template cast<double>().sum();
+      if (kind_ == cosine || kind_ == inner_product) {
+        const double norm = norm_of(rows, i);
+        if (kind_ == inner_product && role == Role::base) {
+          extra = std::sqrt(std::max(0.0, (common_norm_ - norm) * (common_norm_ + norm)));
+        } else if (std::isnormal(norm)) {
+          gain = common_norm_ / norm;
+        } else {
+          gain = 0;
+          extra = common_norm_;
+        }
+      }
+      use([x, gain](Index k) { return gain * double(x[k]); }, is_second ? 0 : extra,
+          is_second ? extra : 0);
     }
-    const bool is_second = role == Role::query && kind_ != intersection;
-    use([x, gain](Index k) { return gain * double(x[k]); }, is_second ? 0 : extra,
-        is_second ? extra : 0);
   });
 }
 
@@ -74,7 +81,7 @@ Space::Space(Metric metric, const Rows& base, bool for_bytes)
   Array<double> sum = Array<double>::Zero(width);
   Array<double> low = Array<double>::Constant(width, DBL_MAX), high = -low;
   for (Index i = 0; i < base.count(); i += stride) {
-    lift(base, i, Role::base, [&](auto value_at, double, double) {
+    lift(base.slice(i, i + 1), Role::base, [&](auto value_at, double, double) {
       for (Index k = 0; k < width; ++k) {
         const double value = value_at(k);
         sum[k] += value;
@@ -104,17 +111,18 @@ bool Space::holds(const Rows& base) const {
   return kind_ != inner_product || largest_norm(base) <= common_norm_;
 }
 
-void Space::embed(const Rows& rows, Index i, Role role, float* out) const {
-  lift(rows, i, role, [&](auto value_at, double first_extra, double second_extra) {
-    const auto narrow = [scale = scale_](double value) {
-      const float scaled = float(value * scale);
-      return std::copysign(simd::min(std::abs(scaled), kLargest), scaled);
-    };
-    const Index width = centre_.size();
-    const double* centre = centre_.data();
-    for (Index k = 0; k < width; ++k) out[k] = narrow(value_at(k) - centre[k]);
-    if (extra_width() > 0) out[width] = narrow(first_extra);
-    if (extra_width() > 1) out[width + 1] = narrow(second_extra);
+void Space::embed(const Rows& rows, Role role, float* out, Index stride) const {
+  const auto narrow = [scale = scale_](double value) {
+    const float scaled = float(value * scale);
+    return std::copysign(simd::min(std::abs(scaled), kLargest), scaled);
+  };
+  const Index width = centre_.size(), extras = extra_width();
+  const double* centre = centre_.data();
+  lift(rows, role, [&](auto value_at, double first_extra, double second_extra) SIGHTKIT_INLINE {
+    float* __restrict row = std::exchange(out, out + stride);
+    for (Index k = 0; k < width; ++k) row[k] = narrow(value_at(k) - centre[k]);
+    if (extras > 0) row[width] = narrow(first_extra);
+    if (extras > 1) row[width + 1] = narrow(second_extra);
   });
 }
 

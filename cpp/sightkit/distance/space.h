@@ -47,7 +47,11 @@ class Space {
   // Whether base rows that came later can be embedded too.
   bool holds(const Rows& base) const;
 
-  void embed(const Rows& rows, Index i, Role role, float* out) const;
+  // Row i goes to out + i * stride.
+  void embed(const Rows& rows, Role role, float* out, Index stride) const;
+  void embed(const Rows& rows, Index i, Role role, float* out) const {
+    embed(rows.slice(i, i + 1), role, out, 0);
+  }
 
   // Maps an exact distance from one query to an upper bound of the distance in this space.
   class Reach {
@@ -71,7 +75,7 @@ class Space {
 
  private:
   template <class Use>
-  void lift(const Rows& rows, Index i, Role role, Use use) const;
+  void lift(const Rows& rows, Role role, Use use) const;
 
   MetricKind kind_;
   double stretch_ = 1;

@@ -40,8 +40,8 @@ SumFilter::SumFilter(const Space& space, const Rows& base, const Rows& queries)
     return;
   }
   query_floats_.resize(queries.count(), space.width());
+  space.embed(queries, Role::query, query_floats_.data(), space.width());
   for (Index i = 0; i < queries.count(); ++i) {
-    space.embed(queries, i, Role::query, &query_floats_(i, 0));
     bounds_[i] = SumBounds::of_floats(space, &query_floats_(i, 0));
   }
 }
@@ -52,9 +52,7 @@ void SumFilter::open(const Block& block) {
     return;
   }
   block_floats_.resize(block.count(), space_.width());
-  for (Index j = 0; j < block.count(); ++j) {
-    space_.embed(base_, block.ids[j], Role::base, &block_floats_(j, 0));
-  }
+  space_.embed(base_.select(block.ids), Role::base, block_floats_.data(), space_.width());
   panels_ = Panels(space_.term(), Element::float32, block_floats_);
 }
 

@@ -248,6 +248,18 @@ SIGHTKIT_INLINE inline LaneOf<V> reduce(V value, Combine combine) {
   }
 }
 
+// Lane i is the fold of values[i]. There are as many values as lanes, and they are overwritten.
+template <class V, class Combine>
+SIGHTKIT_INLINE inline V reduce_each(V* values, Combine combine) {
+  SIGHTKIT_UNROLL for (int count = kLanesOf<V> / 2; count > 0; count /= 2) {
+    SIGHTKIT_UNROLL for (int i = 0; i < count; ++i) {
+      const V a = values[2 * i], b = values[2 * i + 1];
+      values[i] = combine(every_second<0>(a, b), every_second<1>(a, b));
+    }
+  }
+  return values[0];
+}
+
 inline constexpr auto add = [](auto a, auto b) SIGHTKIT_INLINE { return a + b; };
 
 // Bit i is set where a[i] <= b[i].

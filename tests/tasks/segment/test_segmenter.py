@@ -215,9 +215,11 @@ def test_msrc21(real_data):
     assert scores.class_accuracy > 0.68
 
 
-def test_crops_of_one_specimen_keep_their_magnification():
+def test_a_longer_crop_keeps_the_magnification_and_a_resized_one_the_frame():
     crops = [patchwork(n, 96, 400) for n in range(10)]
     model = Segmenter().fit(*zip(*crops, strict=True))
-    assert (model.max_side_, model.usual_side_) == (320, 400)
+    assert (model.max_side_, model.usual_shape_) == (320, (96, 400))
     image, mask = patchwork(99, 96, 1600)
     assert model.score([image], [mask]) > 0.85
+    enlarged = [part.repeat(3, 0).repeat(3, 1) for part in patchwork(98, 96, 400)]
+    assert model.score(*zip(enlarged, strict=True)) > 0.85

@@ -12,6 +12,7 @@ from sightkit._base.blas import one_blas_thread
 from sightkit._base.checks import Seed, check_number, check_seed, check_whole
 from sightkit._base.estimators import Estimator
 from sightkit._base.extras import import_extra
+from sightkit._base.fitted import check_shape
 from sightkit._base.masks import VOID, LabelMap
 from sightkit._base.progress import showing_progress
 from sightkit._base.rows import Floats
@@ -74,15 +75,15 @@ class Segmenter(Estimator):
         As given to `fit`.
     region_size_, max_side_
         What was chosen.
-    usual_side_ : int or None
-        Under "auto", unless the training images are whole scenes: their longer side. An image of
-        any size then shrinks by the factor that they did.
+    usual_shape_ : (height, width) or None
+        Under "auto", unless the training images are whole scenes: their shape. An image of other
+        proportions then shrinks by the factor that they did.
     classifier_ : SVC
     prior_ : LinearSVC or None
         It tells which classes an image holds.
     """
 
-    usual_side_: int | None = None
+    usual_shape_: tuple[int, int] | None = None
 
     def __init__(
         self,
@@ -165,7 +166,8 @@ class Segmenter(Estimator):
             check_whole(self.max_side, 'max_side, unless "auto" or None,', 1)
         survey = Survey(examples, generator)
         scale = survey.choose_scale(self.max_side, self.region_size)
-        (self.max_side_, self.region_size_, self.usual_side_), self.color_ = scale, survey.has_color
+        self.max_side_, self.region_size_, self.usual_shape_ = scale
+        self.color_ = survey.has_color
         parts = presets.choose(self.features, self.color_, scale.region_size, generator)
         sample = [np.ascontiguousarray(tile.pixels) for tile in survey.sample(scale)]
         is_framed, is_scribbled = survey.is_many and scale.max_side is not None, survey.is_scribbled
@@ -216,7 +218,7 @@ class Segmenter(Estimator):
                 f"the probabilities of {classes} classes in {width} × {height} pixels would take "
                 "more than 4 GiB; shrink the image, or use predict"
             )
-        small = Scale(self.max_side_, self.region_size_, self.usual_side_).shrunk(pixels)
+        small = Scale(self.max_side_, self.region_size_, self.usual_shape_).shrunk(pixels)
         tiles = cut(small, None, self.region_size_)
         parts: list[_Scored] = map_tiles(self._score_tile, tiles)
         numbers, first = np.empty(small.shape[:2], np.int32), 0
@@ -244,9 +246,12 @@ class Segmenter(Estimator):
 
     def _derive(self) -> None:
         check_whole(self.region_size_, "region_size_", 2, LARGEST_SIZE)
-        for name in ("max_side_", "usual_side_"):
-            if getattr(self, name) is not None:
-                check_whole(getattr(self, name), name, 1)
+        if self.max_side_ is not None:
+            check_whole(self.max_side_, "max_side_", 1)
+        if self.usual_shape_ is not None:
+            check_shape(np.asarray(self.usual_shape_), "usual_shape_", 2)
+            for side in self.usual_shape_:
+                check_whole(side, "usual_shape_", 1)
         _check_names(self.names_)
         check_colour_code(self.colors_)
         if not (isinstance(self.features_, RegionFeatures) and isinstance(self.classifier_, SVC)):

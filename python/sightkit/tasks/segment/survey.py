@@ -48,13 +48,19 @@ class Example(NamedTuple):
 class Scale(NamedTuple):
     max_side: int | None
     region_size: int
-    usual_side: int | None = None  # If given, all images shrink by the factor that this one does.
+    usual_shape: tuple[int, int] | None = None  # Images shrink by the factor that this one does.
 
     def shrunk(self, pixels: Pixels) -> Pixels:
-        side = self.max_side
-        if side and self.usual_side:
-            side = max(1, round(side * max(pixels.shape[:2]) / self.usual_side))
+        side, shape, usual = self.max_side, pixels.shape[:2], self.usual_shape
+        if side and usual and not _is_same_frame(shape, usual):
+            side = max(1, round(side * max(shape) / max(usual)))
         return read_image(pixels, side)
+
+
+def _is_same_frame(shape: tuple[int, ...], usual: tuple[int, int]) -> bool:
+    """A resized photograph keeps its proportions, to a pixel. Square ones tell nothing."""
+    (short, long), (usual_short, usual_long) = sorted(shape), sorted(usual)
+    return usual_short < usual_long and abs(short - long * usual_short / usual_long) <= 1
 
 
 def check_examples(images: Any, masks: Any, colors: ColourCode | None) -> list[Example]:
@@ -102,6 +108,7 @@ class Survey:
         is_seen = areas[:, :VOID] > 0
         shapes = np.array([labels.shape for _, labels in self._pairs])
         self.side = int(np.median(shapes.max(axis=1)))
+        self._shape = self._pairs[0][1].shape[0], self._pairs[0][1].shape[1]
         self.has_color = any(has_color(pixels) for pixels, _ in self._pairs)
         self.is_scribbled = bool(areas[:, VOID].sum() > (1 - _SCRIBBLED) * areas.sum())
         self.is_many = len(examples) >= MANY_IMAGES
@@ -123,7 +130,7 @@ class Survey:
             sides = sides[-1:]
             most = min(self.side, sides[0] or self.side) / _REGIONS_ACROSS
             sizes = [size for size in sizes if size <= max(most, _SCRIBBLED_SIZE)] or sizes
-        usual = self.side if max_side == "auto" and not self._are_scenes else None
+        usual = self._shape if max_side == "auto" and not self._are_scenes else None
         scales = [Scale(side, sizes[0], usual) for side in sides]
         scales += [Scale(sides[-1], size, usual) for size in sizes[1:]]
         return next((scale for scale in scales[:-1] if self._purity(scale) >= _PURITY), scales[-1])

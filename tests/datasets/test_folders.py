@@ -67,3 +67,11 @@ def test_other_names_of_a_test_split(other, tmp_path):
 def test_flat_splits_are_no_classes(tmp_path):
     with pytest.raises(ValueError, match=r"without class folders.*train\.csv"):
         load(make(tmp_path, "train/1.jpg", "test/2.jpg", "train.csv"))
+
+
+@pytest.mark.parametrize(
+    "classes", [("bus", "freight_train", "train"), ("test_strip", "test_tube")]
+)
+def test_classes_may_share_the_name_of_a_split(classes, tmp_path):
+    make(tmp_path, *(f"{name}/day/1.jpg" for name in classes))
+    assert load(tmp_path).labels == list(classes)

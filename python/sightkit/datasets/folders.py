@@ -81,11 +81,14 @@ def folder_splits(root: Path) -> dict[str, Path]:
     """Folders such as "train" and "seg_test" of class folders, beside another split or alone."""
     folders = _list(root)[1]
     words = ((SPLIT_NAMES & set(re.split("[^a-z]", f.name.lower())), f) for f in folders)
-    named = settle_splits([(min(found), f.name.lower(), f) for found, f in words if found])
-    if "train" in named or "training" in named:
-        named |= {f.name.lower(): f for f in folders if f.name.lower() in OTHER_TEST_NAMES}
-    splits = {name: folder for name, folder in named.items() if _list(folder)[1]}
-    return splits if len(named) >= min(2, len(folders)) else {}
+    claims = [(min(found), f.name.lower(), f) for found, f in words if found]
+    if any(word in ("train", "training") for word, _, _ in claims):
+        names = ((f.name.lower(), f) for f in folders)
+        claims += [(name, name, f) for name, f in names if name in OTHER_TEST_NAMES]
+    # "train" and "freight_train" are two classes.
+    if len({word for word, _, _ in claims}) < min(2, len(folders)):
+        return {}
+    return {name: folder for name, folder in settle_splits(claims).items() if _list(folder)[1]}
 
 
 def image_folder(root: Path) -> Path:

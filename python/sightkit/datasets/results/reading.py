@@ -51,11 +51,12 @@ def read_results(path: str | os.PathLike[str], data: BoxedImages) -> list[Detect
     id is an error. Detections in files that are not part of `data` are left out with a warning.
     """
     path, images, classes = Path(path), _Images(data), _Classes(data)
-    rows: list[list[tuple[list[float], float, str]]] = [[] for _ in data.images]
+    # Flat lists, since a container for each detection would keep the garbage collector busy.
+    numbers, labels = [list[float]() for _ in data.images], [list[str]() for _ in data.images]
     strangers: list[str] = []
 
     def add(entry: Entry) -> None:
-        row = _read_box(entry), as_number(entry["score"]), classes.name(entry)
+        box, score, label = _read_box(entry), as_number(entry["score"]), classes.name(entry)
         if name := entry.get("file_name"):
             position = images.by_name(str(name))
         elif (position := images.by_id(as_id(entry["image_id"]))) is None:
@@ -63,7 +64,8 @@ def read_results(path: str | os.PathLike[str], data: BoxedImages) -> list[Detect
         if position is None:
             strangers.append(str(name))
         else:
-            rows[position].append(row)
+            numbers[position] += *box, score
+            labels[position].append(label)
 
     if path.suffix.lower() == ".json" or read_text(path, 256).lstrip()[:1] in ("[", "{"):
         if not isinstance(entries := read_json(path), list):
@@ -71,7 +73,7 @@ def read_results(path: str | os.PathLike[str], data: BoxedImages) -> list[Detect
         read_entries(path, "result", enumerate(entries, 1), add)
     else:
         read_entries(path, "line", _read_table(path), add)
-    if strangers and not any(rows):
+    if strangers and not any(labels):
         raise ValueError(f"the data set has none of the images in {path}, such as {strangers[0]}")
     if strangers:
         warnings.warn(
@@ -79,13 +81,13 @@ def read_results(path: str | os.PathLike[str], data: BoxedImages) -> list[Detect
             f"images, such as {strangers[0]}",
             stacklevel=2,
         )
-    return list(map(_detections, rows))
+    return list(map(_detections, numbers, labels))
 
 
-def _detections(rows: list[tuple[list[float], float, str]]) -> Detections:
-    rows.sort(key=lambda row: -row[1])
-    boxes, scores, labels = zip(*rows, strict=True) if rows else [()] * 3
-    return Detections(np.reshape(boxes, (-1, 4)), np.array(scores), np.array(labels, str))
+def _detections(numbers: list[float], labels: list[str]) -> Detections:
+    rows = np.reshape(numbers, (-1, 5))
+    order = np.argsort(-rows[:, 4], kind="stable")
+    return Detections(rows[order, :4], rows[order, 4], np.array(labels, str)[order])
 
 
 def _read_box(entry: Entry) -> list[float]:

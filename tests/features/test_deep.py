@@ -4,7 +4,16 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sightkit import VLAD, CNNClassifier, DeepFeatures, DeepPatches, ImageClassifier, load, save
+from sightkit import (
+    VLAD,
+    CNNClassifier,
+    CombinedFeatures,
+    DeepFeatures,
+    DeepPatches,
+    ImageClassifier,
+    load,
+    save,
+)
 from tests.pictures import picture, textures
 
 torch = pytest.importorskip("torch")
@@ -71,3 +80,13 @@ def test_a_network_learns_repeats_and_saves(options, tmp_path):
     )
     assert model.score(NEW[0], NEW[1].astype(str)) > 0.9
     assert torch.equal(state, torch.random.get_rng_state())
+
+
+def test_the_batch_size_holds_among_other_features():
+    class Limited(torch.nn.Flatten):
+        def forward(self, pixels):
+            assert len(pixels) <= 4
+            return super().forward(pixels)
+
+    features = CombinedFeatures([DeepFeatures(Limited(), 4, batch_size=4)])
+    assert features.fit_transform(np.ones((30, 8, 8), np.uint8)).shape == (30, 48)

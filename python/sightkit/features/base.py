@@ -19,7 +19,7 @@ from sightkit.io.sizes import upright_size
 _VALUES_IN_A_GROUP, _LARGEST_GROUP = 1 << 19, 256
 _MOST_FILES = 8  # In a group: later ones may be far larger than the first.
 _WORTH_A_THREAD, _GROUPS_FOR_THREAD = 1 << 18, 24
-BLANK = np.zeros((1, 1), np.uint8)
+BLANK = np.zeros((32, 32), np.uint8)
 
 
 class ImageTransformer(Transformer):
@@ -76,7 +76,10 @@ class ImageTransformer(Transformer):
     def _group_size(self, items: Sequence[Any]) -> int:
         """Small enough for the cache, and for the threads to end together if they pay at all."""
         size = min(len(items) // (_GROUPS_FOR_THREAD * _native.core.num_threads()), _LARGEST_GROUP)
-        if isinstance(first := items[0], np.ndarray):
+        first = items[0]
+        if isinstance(items, list | tuple) and len({isinstance(i, np.ndarray) for i in items}) > 1:
+            return 1  # The first says nothing of the others.
+        if isinstance(first, np.ndarray):
             values = first.size or 1
             size = max(size, _WORTH_A_THREAD // (values * self._effort()))
         elif size > 1 and isinstance(first, str | os.PathLike):

@@ -10,7 +10,7 @@ import numpy as np
 
 from sightkit._base.checks import check_whole
 from sightkit._base.estimators import Estimator
-from sightkit._base.parallel import Portable, groups_for_cluster, map_items
+from sightkit._base.parallel import Groups, Portable, groups_for_cluster, map_items
 from sightkit._base.rows import Floats
 from sightkit.features import backbone
 from sightkit.features.base import ImageTransformer
@@ -102,7 +102,8 @@ class DeepFeatures(_Network, ImageTransformer):
         return None
 
     def _describe_images(self, images: Sequence[ImageSource]) -> Floats:
-        return self._describe([self._read(image) for image in images])
+        batches = Groups(images, check_whole(self.batch_size, "batch_size", 1))
+        return np.concatenate([self._describe(list(map(self._read, some))) for some in batches])
 
     def _describe(self, batch: Any) -> Floats:
         parts = [part.float().cpu().numpy() for part in self._run(backbone.pooled, batch)]

@@ -38,7 +38,6 @@ struct Taps {
 
 void mix_rows(const ImageView& image, const Taps& taps, Index y, float* __restrict out) {
   const Index length = image.width * image.channels;
-  std::fill_n(out, round_up(length, kLanes), 0.f);
   for (Index t = 0; t < taps.weights.cols(); t += kTapsAtOnce) {
     const std::uint8_t* in[kTapsAtOnce];
     float weights[kTapsAtOnce];
@@ -52,9 +51,33 @@ void mix_rows(const ImageView& image, const Taps& taps, Index y, float* __restri
     };
     Index x = 0;
     for (; x + kLanes <= length; x += kLanes) {
-      simd::store(out + x, add(x, simd::load(out + x), simd::load_floats));
+      simd::store(out + x, add(x, t > 0 ? simd::load(out + x) : Floats{}, simd::load_floats));
     }
-    for (; x < length; ++x) out[x] = add(x, out[x], [](auto* at) { return float(*at); });
+    for (; x < length; ++x)
+      out[x] = add(x, t > 0 ? out[x] : 0, [](auto* at) { return float(*at); });
+  }
+  std::fill(out + length, out + round_up(length, kLanes), 0.f);
+}
+
+// A row of `columns` and of `out` is one channel of one column of a strip.
+template <int Channels>
+void mix_columns(const Matrix<float>& columns, const Taps& taps, float* out) {
+  const Index count = taps.weights.cols();
+  const float *weights = taps.weights.data(), *const values = columns.data();
+  for (const Index first : taps.firsts) {
+    const float* source = values + first * Channels * kLanes;
+    Floats sums[Channels];
+    std::fill_n(sums, Channels, simd::broadcast(0.5f));
+    for (Index t = 0; t < count; t += kTapsAtOnce) {
+      SIGHTKIT_UNROLL
+      for (Index k = 0; k < kTapsAtOnce; ++k, ++weights) {
+        SIGHTKIT_UNROLL
+        for (int c = 0; c < Channels; ++c, source += kLanes)
+          sums[c] += *weights * simd::load(source);
+      }
+    }
+    SIGHTKIT_UNROLL
+    for (int c = 0; c < Channels; ++c, out += kLanes) simd::store(out, sums[c]);
   }
 }
 
@@ -96,6 +119,8 @@ Matrix<std::uint8_t> resize(const ImageView& image, Index width, Index height, i
     Matrix<float> rows(std::min(kLanes, height), round_up(image.width * own, kLanes));
     Matrix<float> columns(rows.cols() + across.weights.cols() * own, kLanes);
     columns.bottomRows(across.weights.cols() * own).setZero();
+    Matrix<float> mixed(round_up(length, kLanes), kLanes);
+    mixed.bottomRows(mixed.rows() - length).setZero();
     for (Index top = begin; top < end; top += kLanes) {
       const Index count = std::min(kLanes, end - top);
       for (Index r = 0; r < count; ++r) mix_rows(image, down, top + r, &rows(r, 0));
@@ -103,22 +128,15 @@ Matrix<std::uint8_t> resize(const ImageView& image, Index width, Index height, i
         simd::transpose([&](Index r) { return simd::load(&rows(std::min(r, count - 1), x)); },
                         [&](Index i, Floats column) { simd::store(&columns(x + i, 0), column); });
       }
-      for (Index first = 0, x = 0, channel = 0; first < length; first += kLanes) {
+      (own == 1 ? mix_columns<1> : mix_columns<3>)(columns, across, mixed.data());
+      for (Index first = 0; first < length; first += kLanes) {
         const Index run = std::min(kLanes, length - first);
-        Floats results[kLanes] = {};
-        for (Index i = 0; i < run; ++i) {
-          const float* source = &columns(across.firsts[x] * own + channel, 0);
-          Floats sum = simd::broadcast(0.5f);
-          for (Index t = 0; t < across.weights.cols(); ++t) {
-            sum += across.weights(x, t) * simd::load(source + t * own * kLanes);
-          }
-          results[i] = simd::min(simd::max(sum, Floats{}), simd::broadcast(255.f));
-          if (++channel == own) channel = 0, ++x;
-        }
         std::uint8_t bytes[kLanes][kLanes];
-        simd::transpose([&](Index i) { return results[i]; },
+        simd::transpose([&](Index i) { return simd::load(&mixed(first + i, 0)); },
                         [&](Index r, Floats row) {
-                          simd::store_narrowed(bytes[r], simd::convert<std::int32_t>(row));
+                          const simd::Ints whole =
+                              simd::max(simd::convert<std::int32_t>(row), simd::Ints{});
+                          simd::store_narrowed(bytes[r], simd::min(whole, simd::broadcast(255)));
                         });
         for (Index r = 0; r < count; ++r) {
           std::uint8_t* target = &pixels(top + r, first);

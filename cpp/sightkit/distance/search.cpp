@@ -25,8 +25,11 @@ bool sums_pay(Index rows, Index width, Index k) {
   return k > 1 && rows <= k * std::max<Index>(16, 2048 / width);
 }
 
-// No filter saves enough to pay where a good share of the rows are neighbours.
-bool measures_all(Index rows, Index k) { return k > 1 && rows <= std::min(12 * k, 3 * k + 128); }
+// No filter saves enough to pay where a good share of the rows are neighbours. Its cost for each
+// query weighs most with narrow rows.
+bool measures_all(Index rows, Index width, Index k) {
+  return k > 1 && rows <= std::min(12 * k, 3 * k + (width < 128 ? 128 : 32));
+}
 
 // Results do not depend on how the work is cut, so this may look at the number of threads.
 struct Plan {
@@ -212,8 +215,8 @@ NeighborTable SearchIndex::top_k(const Rows& queries, Index k, const SearchScope
   require(scope.removed.empty() || std::ssize(scope.removed) == base_.count(),
           "each row needs a mark of whether it is removed");
   const bool are_bytes = queries.element() == Element::uint8 && base_.element() == Element::uint8;
-  if (measures_all(base_.count(), k) && metric_.kind == MetricKind::euclidean && !are_bytes &&
-      queries.count() >= kTileRows && scope.cells.empty()) {
+  if (measures_all(base_.count(), base_.width(), k) && metric_.kind == MetricKind::euclidean &&
+      !are_bytes && queries.count() >= kTileRows && scope.cells.empty()) {
     return top_k_of_all(queries, k, scope);
   }
   NeighborTable table = empty_table(queries.count(), k);

@@ -199,7 +199,7 @@ class LinearSVC(MarginClassifier):
         if reset:
             self._forget()
         matrix = csr_array(validate_data(self, X, reset=reset, accept_sparse="csr", dtype=float))
-        if not matrix.has_canonical_format:
+        if reset and not matrix.has_canonical_format:  # A product needs no order.
             matrix = matrix.copy()
             matrix.sum_duplicates()
         return matrix, False

@@ -7,6 +7,7 @@
 #include "sightkit/distance/metric.h"
 #include "sightkit/distance/scores.h"
 #include "sightkit/distance/space.h"
+#include "sightkit/parallel/pool.h"
 
 namespace sightkit {
 
@@ -38,7 +39,7 @@ struct Probe {
   bool is_removed(Index id) const { return removed && removed[id]; }
 
   Neighbor measure(Index id) const {
-    ++*measured;
+    tally(1);
     return Neighbor::of((*exact)(query, (*base)[id]), id);
   }
 
@@ -58,8 +59,16 @@ struct Probe {
       (*exact)(query, values, distances);
       for (Index j = 0; j < kGroup; ++j) rows[i + j] = Neighbor::of(distances[j], rows[i + j].id);
     }
-    *measured += i;
+    tally(i);
     for (; i < count; ++i) rows[i] = measure(rows[i].id);
+  }
+
+ private:
+  // Where a filter rules out little, one block can take seconds.
+  void tally(Index count) const {
+    constexpr std::size_t kBetweenCheckpoints = 1024;
+    *measured += count;
+    if (std::size_t(*measured) % kBetweenCheckpoints < std::size_t(count)) checkpoint();
   }
 };
 

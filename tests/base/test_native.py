@@ -91,6 +91,24 @@ def test_map_keeps_order_and_does_not_oversubscribe(on_threads):
     assert on_threads(work) == [[(i, 1) for i in range(100)]] * 3
 
 
+@pytest.mark.parametrize("count", [2, 3, 7])
+def test_map_runs_few_items_at_once_and_lends_them_the_other_threads(count):
+    together = threading.Barrier(count)
+
+    def inner(_):
+        time.sleep(0.002)
+        return threading.get_ident()
+
+    def visit(_):
+        together.wait(timeout=20)
+        return _native.core.num_threads(), set(map_items(inner, range(9), ""))
+
+    with threadpoolctl.threadpool_limits(8, user_api="sightkit"):
+        found = list(map_items(visit, range(count), ""))
+    assert [threads for threads, _ in found] == [1 + 8 - count] * count
+    assert sum(len(nested) for _, nested in found) <= 8
+
+
 def test_map_shares_items_once_they_prove_slow(on_threads):
     def visit(i):
         if i >= 900:

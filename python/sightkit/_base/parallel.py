@@ -1,5 +1,6 @@
 """The one `map` that spreads images over threads or a cluster, and the cap of `n_jobs`."""
 
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -21,6 +22,15 @@ _BATCHES_AHEAD = 4  # For each thread. It bounds the results that wait in memory
 # Threads lose more than they gain by handing the GIL around for items this quick, in seconds.
 _QUICK, _FIRST_SPARE, _MOST_SPARE = 70e-6, 1e-3, 1e-2
 _ENOUGH_TO_TIME = 100  # Items for each thread. With fewer, a slow first one would be felt.
+
+
+class _Share(threading.local):
+    """The threads that a map may start from within an item of another."""
+
+    threads: int = _native.core.MOST_THREADS
+
+
+_share = _Share()
 
 
 @contextmanager
@@ -134,12 +144,13 @@ def _map_on_threads(
     places: range,
     advance: Callable[[int], None],
 ) -> Iterator[Result]:
-    """Each thread takes whole items and keeps the core's loops to itself.
+    """Each thread takes whole items. Only those left without an item help in the core's loops.
 
-    So cores are not oversubscribed. With fewer items than threads, the loops use the threads.
+    So cores are neither oversubscribed nor idle.
     """
-    threads = _native.core.num_threads()
-    if threads == 1 or len(places) < threads:
+    allowed = _native.core.num_threads()
+    available = min(allowed, _share.threads)
+    if (threads := min(available, len(places))) <= 1:
         for place in places:
             yield function(items[place])
             advance(1)
@@ -150,7 +161,8 @@ def _map_on_threads(
     cancellation = _native.core.Cancellation()
 
     def start_thread() -> None:
-        _native.core.limit_this_thread(1)
+        _share.threads = available // threads
+        _native.core.limit_this_thread(1 + allowed - threads)  # All share the same helpers.
         cancellation.watch()  # Ctrl-C reaches the main thread only.
 
     def run(batch: range) -> list[Result]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sightkit._base.parallel import limited_to, map_items
+from sightkit._base.parallel import map_items
 from sightkit._base.progress import stage
 from sightkit._base.rows import Doubles, Ids
 from sightkit.io.images import read_image
@@ -71,8 +71,7 @@ def train_template(
         ]
 
     ranker, has_learned = Ranker(template, _RATE / math.sqrt(count)), False
-    # More threads than views would leave the views to take turns.
-    with limited_to(_VIEWS_PER_STEP), stage("Learning poses", count) as advance:
+    with stage("Learning poses", count) as advance:
         for start in range(0, count, _VIEWS_PER_STEP):
             scanner = Scanner([ranker.template], cell, PER_OCTAVE, mirror=False)
             batch = range(count)[start : start + _VIEWS_PER_STEP]

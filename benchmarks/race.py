@@ -1,8 +1,6 @@
 """One row of the table: the same work done by sightkit, by NumPy and by each peer."""
 
-import sys
 from collections import defaultdict
-from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import NamedTuple
 
@@ -10,7 +8,7 @@ import numpy as np
 import pytest
 import threadpoolctl
 
-from benchmarks.timing import as_text, median_seconds
+from benchmarks.timing import as_text, held_to, median_seconds
 from sightkit import _native
 
 HEADER = ["Work", "sightkit", "NumPy", "Fastest peer", "Ratio", "Of the limit", "Two threads"]
@@ -79,22 +77,12 @@ class Race:
             return None
 
         def on(count):
-            with _held_to(count):
+            with held_to(count):
                 return median_seconds(run, _SECONDS / 8)[0]
 
         # They take turns, since the machine's own speed drifts.
         turns = [(on(1), on(2)) for _ in range(_TURNS if seconds < 10 else 1)]
         return min(one for one, _ in turns) / min(two for _, two in turns)
-
-
-@contextmanager
-def _held_to(threads):
-    """OpenCV, which finds our keypoints, has threads that threadpoolctl does not see."""
-    with threadpoolctl.threadpool_limits(threads), ExitStack() as stack:
-        if cv2 := sys.modules.get("cv2"):
-            stack.callback(cv2.setNumThreads, cv2.getNumThreads())
-            cv2.setNumThreads(threads)
-        yield
 
 
 @cache

@@ -7,7 +7,7 @@ PAGE = Path(__file__).parents[1] / "docs/performance.md"
 
 
 def lines_of(header, rows):
-    return [_line(header), "|---" * len(header) + "|", *map(_line, rows)]
+    return [line(header), "|---" * len(header) + "|", *map(line, rows)]
 
 
 def write(name, header, rows):
@@ -15,10 +15,10 @@ def write(name, header, rows):
     text = PAGE.read_text("utf-8")
     if not (found := re.search(rf"<!-- {name} -->\n((?:\|.*\n)*)", text)):
         raise ValueError(f"{PAGE} has no table for {name}")
-    old = [[cell.strip() for cell in line.split("|")[1:-1]] for line in found[1].splitlines()[2:]]
+    old = [[cell.strip() for cell in row.split("|")[1:-1]] for row in found[1].splitlines()[2:]]
     table = lines_of(header, {row[0]: row for row in [*old, *rows]}.values())
     PAGE.write_text(text[: found.start(1)] + "\n".join([*table, text[found.end(1) :]]), "utf-8")
 
 
-def _line(cells):
+def line(cells):
     return f"| {' | '.join(map(str, cells))} |"

@@ -1,5 +1,9 @@
 import statistics
+import sys
 import time
+from contextlib import ExitStack, contextmanager
+
+import threadpoolctl
 
 _MOST_RUNS = 200
 _SETTLING = 0.12  # Seconds for which the last contender's threads may still spin.
@@ -18,6 +22,16 @@ def median_seconds(function, budget):
         result = function()
         times.append(time.perf_counter() - started)
     return statistics.median(times[1:] or times), result
+
+
+@contextmanager
+def held_to(threads):
+    """OpenCV, which finds our keypoints, has threads that threadpoolctl does not see."""
+    with threadpoolctl.threadpool_limits(threads), ExitStack() as stack:
+        if cv2 := sys.modules.get("cv2"):
+            stack.callback(cv2.setNumThreads, cv2.getNumThreads())
+            cv2.setNumThreads(threads)
+        yield
 
 
 def as_text(seconds):
